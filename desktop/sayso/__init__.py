@@ -1,0 +1,1 @@
+"""Sayso: a desktop assistant that changes nothing without your say-so."""

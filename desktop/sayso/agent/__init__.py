@@ -1,0 +1,1 @@
+"""The think, act, observe loop and the commands that steer it."""

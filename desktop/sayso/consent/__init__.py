@@ -1,0 +1,1 @@
+"""The gate that every call passes, its rules, and undo."""

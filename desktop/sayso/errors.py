@@ -1,0 +1,2 @@
+class SaysoError(Exception):
+    """A failure whose message is written for the user: what happened, and the fix."""

@@ -1,0 +1,188 @@
+"""Everything that can happen in a conversation.
+
+An `Event` is stored. A `Delta` only streams to listeners.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from sayso.journal.values import (
+    AnswerAction,
+    CallStatus,
+    Change,
+    FailureKind,
+    Json,
+    Preview,
+    Reply,
+    RequestChanges,
+    RunOptions,
+    RunStatus,
+)
+
+
+class Event(Struct, kw_only=True, omit_defaults=True, tag_field="type", tag=True, gc=False):
+    # The `seq` of the event that this one belongs under: a step under its run, a call under its
+    # step or under the call that made it, a run under the run that it follows. 0: none.
+    parent: int = 0
+    seq: int = 0  # from 1 in each conversation; the journal sets it, and the time
+    at: float = 0.0
+
+
+class RunStarted(Event, kw_only=True):
+    text: str
+    options: RunOptions
+
+
+class RunResumed(Event, kw_only=True):
+    options: RunOptions
+
+
+class NoteAdded(Event, kw_only=True):
+    """A message that reaches the model at its next step."""
+
+    text: str
+    author: Literal["user", "sayso"] = "user"
+
+
+class RunFinished(Event, kw_only=True):
+    status: RunStatus
+    text: str = ""
+    failure: FailureKind | None = None
+
+
+class StepStarted(Event, kw_only=True):
+    request: RequestChanges
+    sizes: dict[str, int]  # bytes of the request by source: "instructions", "tools", …
+
+
+class DraftSaved(Event, kw_only=True):
+    """What streamed since the last save, with the offsets at which it starts."""
+
+    text_offset: int
+    text: str
+    thought_offset: int
+    thought: str
+
+
+class StepRetried(Event, kw_only=True):
+    """The same request goes out again after `delay` seconds. What had streamed is dropped."""
+
+    reason: str
+    delay: float = 0.0
+
+
+class StepFinished(Event, kw_only=True):
+    reply: Reply
+    first_token: float | None = None  # seconds after the request went out
+    thinking: float = 0.0  # seconds
+    cost: float | None = None  # US dollars; None: unknown
+
+
+class CallEvent(Event, kw_only=True):
+    call: str
+
+
+class CallRequested(CallEvent, kw_only=True):
+    tool: str
+    arguments: str  # exactly as the model wrote them
+    wire_id: str = ""  # the id that the model's server knows it by
+    replay: Json | None = None  # provider fields to send back with the call
+
+
+class ApprovalRequested(CallEvent, kw_only=True):
+    preview: Preview
+    schema: Json
+    arguments: Json | None = None  # the user's edit that the preview shows, if any
+    notice: str = ""  # why the card is shown again
+
+
+class CallDecided(CallEvent, kw_only=True):
+    # "revise" asks for a preview of edited arguments, and approves nothing.
+    decision: Literal["approve", "revise", "reject", "allow", "deny"]
+    by: str  # "user", or the rule in words
+    arguments: Json | None = None
+    note: str = ""
+
+
+class CallStarted(CallEvent, kw_only=True):
+    """The intent to write or send, durable before anything happens."""
+
+    changes: tuple[Change, ...] = ()
+    arguments: Json | None = None  # the user's edit, if that is what runs
+
+
+class CallFinished(CallEvent, kw_only=True):
+    status: CallStatus
+    result: str  # the text that the model receives
+    title: str = ""  # "Created notes.md"
+    detail: str = ""  # "12 lines"
+    handle: str = ""  # the blob that holds all of a long result
+    changes: tuple[Change, ...] = ()  # what undo reverts
+    seconds: float = 0.0
+
+
+class CallUndone(CallEvent, kw_only=True):
+    pass
+
+
+class QuestionAsked(CallEvent, kw_only=True):
+    question: str
+    message: str
+    schema: Json
+    asker: str = ""  # who asks, when it is not the assistant
+
+
+class QuestionAnswered(CallEvent, kw_only=True):
+    question: str
+    action: AnswerAction
+    content: Json | None = None
+
+
+StoredEvent = (
+    RunStarted
+    | RunResumed
+    | NoteAdded
+    | RunFinished
+    | StepStarted
+    | DraftSaved
+    | StepRetried
+    | StepFinished
+    | CallRequested
+    | ApprovalRequested
+    | CallDecided
+    | CallStarted
+    | CallFinished
+    | CallUndone
+    | QuestionAsked
+    | QuestionAnswered
+)
+
+
+class Delta(Struct, kw_only=True, gc=False):
+    parent: int = 0  # the `seq` of its step or call
+
+
+class ThoughtDelta(Delta, kw_only=True):
+    text: str
+
+
+class TextDelta(Delta, kw_only=True):
+    text: str
+
+
+class TextWasThought(Delta, kw_only=True):
+    """A closing `</think>` came without an opening one: the text so far was reasoning."""
+
+
+class CallDelta(Delta, kw_only=True):
+    """More of the step's call number `index` (from 0), whose name so far is `tool`."""
+
+    index: int
+    tool: str
+    arguments: str
+
+
+class CallProgress(Delta, kw_only=True):
+    message: str = ""
+    fraction: float | None = None

@@ -1,0 +1,251 @@
+"""A conversation as its events leave it. Live and reopened conversations are both built here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from sayso.journal import events as ev
+from sayso.journal.arguments import parse_arguments
+from sayso.journal.values import Json, RunOptions
+
+
+class GrowingText:
+    """Text that arrives in many pieces, without a copy of the whole for each."""
+
+    __slots__ = ("_pieces",)
+
+    def __init__(self, text: str = "") -> None:
+        self._pieces = [text]
+
+    def add(self, piece: str) -> None:
+        self._pieces.append(piece)
+
+    def __str__(self) -> str:
+        if len(self._pieces) > 1:
+            self._pieces = ["".join(self._pieces)]
+        return self._pieces[0]
+
+
+@dataclass(slots=True, eq=False)
+class Question:
+    call: Call
+    asked: ev.QuestionAsked
+    answer: ev.QuestionAnswered | None = None
+
+    @property
+    def id(self) -> str:
+        return self.asked.question
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    step: Step
+    requested: ev.CallRequested
+    caller: Call | None = None  # the call that made this one
+    history: list[ev.CallEvent] = field(default_factory=list)  # everything after the request
+    approval: ev.ApprovalRequested | None = None  # the latest card
+    decided: ev.CallDecided | None = None  # None again when a new card appears
+    started: ev.CallStarted | None = None
+    finished: ev.CallFinished | None = None
+    undone: bool = False
+    progress: ev.CallProgress | None = None
+    questions: tuple[Question, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return self.requested.call
+
+    @property
+    def seq(self) -> int:
+        return self.requested.seq
+
+    @property
+    def tool(self) -> str:
+        return self.requested.tool
+
+    @property
+    def edit(self) -> Json | None:
+        """The user's version of the arguments, as it ran or as the latest card shows it."""
+        latest = self.started or self.approval
+        return latest.arguments if latest else None
+
+    @property
+    def arguments(self) -> Json:
+        """The arguments to show: the user's edit, else the model's, or none if those are not JSON."""
+        if self.edit is not None:
+            return self.edit
+        try:
+            return parse_arguments(self.requested.arguments)
+        except ValueError:
+            return {}
+
+    @property
+    def awaits_approval(self) -> bool:
+        return self.approval is not None and self.decided is None and self.finished is None
+
+    @property
+    def can_undo(self) -> bool:
+        return self.finished is not None and bool(self.finished.changes) and not self.undone
+
+
+@dataclass(slots=True, eq=False)
+class DraftCall:
+    """A call that is still streaming in."""
+
+    tool: str
+    arguments: GrowingText
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    run: Run
+    number: int  # from 1, through the whole conversation
+    started: ev.StepStarted
+    options: RunOptions
+    text: GrowingText = field(default_factory=GrowingText)
+    thought: GrowingText = field(default_factory=GrowingText)
+    draft_calls: tuple[DraftCall, ...] = ()
+    retries: tuple[ev.StepRetried, ...] = ()
+    finished: ev.StepFinished | None = None
+    calls: list[Call] = field(default_factory=list)  # those that the model asked for
+
+    @property
+    def seq(self) -> int:
+        return self.started.seq
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    started: ev.RunStarted
+    options: RunOptions
+    entries: list[Step | ev.NoteAdded] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)  # nested ones too
+    # None while it runs, and after a crash. A resume clears it; `endings` keeps them all.
+    finished: ev.RunFinished | None = None
+    endings: list[ev.RunFinished] = field(default_factory=list)
+    counted_from: int = 0  # limits count `steps` from here; going on past a limit moves it
+    tokens: int = 0
+    cost: float | None = 0.0  # None once a step's price is unknown
+
+    @property
+    def seq(self) -> int:
+        return self.started.seq
+
+
+class Conversation:
+    def __init__(self, conversation_id: str) -> None:
+        self.id = conversation_id
+        self.last_seq = 0
+        self.runs: list[Run] = []
+        self.steps: list[Step] = []
+        self.calls: dict[str, Call] = {}
+        self.open_approvals: dict[str, Call] = {}
+        self.open_questions: dict[str, Question] = {}
+        self.nodes: dict[int, Run | Step | Call] = {}  # by `seq`, which is how events name their parent
+
+    @property
+    def last_run(self) -> Run | None:
+        return self.runs[-1] if self.runs else None
+
+    @property
+    def waiting(self) -> int:
+        """How many approvals and questions need the user."""
+        return len(self.open_approvals) + len(self.open_questions)
+
+    def apply(self, event: ev.Event) -> None:
+        self.last_seq = event.seq
+        if isinstance(event, ev.RunStarted):
+            self.nodes[event.seq] = run = Run(event, event.options)
+            self.runs.append(run)
+            return
+        parent = self.nodes[event.parent]
+        if isinstance(parent, Run):
+            self._apply_to_run(parent, event)
+        elif isinstance(event, ev.CallRequested):
+            self._add_call(parent, event)
+        elif isinstance(parent, Step):
+            self._apply_to_step(parent, event)
+        elif isinstance(event, ev.CallEvent):
+            self._apply_to_call(parent, event)
+
+    def apply_delta(self, delta: ev.Delta) -> None:
+        match self.nodes[delta.parent], delta:
+            case Step() as step, ev.TextDelta(text=text):
+                step.text.add(text)
+            case Step() as step, ev.ThoughtDelta(text=text):
+                step.thought.add(text)
+            case Step() as step, ev.TextWasThought():
+                step.thought.add(str(step.text))
+                step.text = GrowingText()
+            case Step() as step, ev.CallDelta(index=index, tool=tool, arguments=arguments):
+                if index == len(step.draft_calls):
+                    step.draft_calls += (DraftCall(tool, GrowingText()),)
+                step.draft_calls[index].tool = tool
+                step.draft_calls[index].arguments.add(arguments)
+            case Call() as call, ev.CallProgress() as progress:
+                call.progress = progress
+
+    def _apply_to_run(self, run: Run, event: ev.Event) -> None:
+        if isinstance(event, ev.StepStarted):
+            self.nodes[event.seq] = step = Step(run, len(self.steps) + 1, event, run.options)
+            self.steps.append(step)
+            run.steps.append(step)
+            run.entries.append(step)
+        elif isinstance(event, ev.NoteAdded):
+            run.entries.append(event)
+        elif isinstance(event, ev.RunResumed):
+            if run.finished and run.finished.status == "limit":
+                run.counted_from = len(run.steps)
+            run.options, run.finished = event.options, None
+        elif isinstance(event, ev.RunFinished):
+            run.finished = event
+            run.endings.append(event)
+            if run.steps:
+                run.steps[-1].draft_calls = ()
+
+    def _apply_to_step(self, step: Step, event: ev.Event) -> None:
+        if isinstance(event, ev.StepFinished):
+            reply, run = event.reply, step.run
+            step.finished, step.draft_calls = event, ()
+            step.text, step.thought = GrowingText(reply.text), GrowingText(reply.thought)
+            run.tokens += reply.usage.input + reply.usage.output
+            run.cost = None if run.cost is None or event.cost is None else run.cost + event.cost
+        elif isinstance(event, ev.DraftSaved):
+            step.text = GrowingText(str(step.text)[: event.text_offset] + event.text)
+            step.thought = GrowingText(str(step.thought)[: event.thought_offset] + event.thought)
+        elif isinstance(event, ev.StepRetried):
+            step.retries += (event,)
+            step.text, step.thought, step.draft_calls = GrowingText(), GrowingText(), ()
+
+    def _add_call(self, parent: Step | Call, event: ev.CallRequested) -> None:
+        if isinstance(parent, Step):
+            call = Call(parent, event)
+            parent.calls.append(call)
+        else:
+            call = Call(parent.step, event, caller=parent)
+        self.nodes[event.seq] = self.calls[event.call] = call
+        call.step.run.calls.append(call)
+
+    def _apply_to_call(self, call: Call, event: ev.CallEvent) -> None:
+        call.history.append(event)
+        if isinstance(event, ev.CallDecided):
+            call.decided = event
+            self.open_approvals.pop(event.call, None)
+        elif isinstance(event, ev.CallFinished):
+            call.finished, call.progress = event, None
+            self.open_approvals.pop(event.call, None)
+            for question in call.questions:
+                self.open_questions.pop(question.id, None)
+        elif isinstance(event, ev.ApprovalRequested):
+            call.approval, call.decided = event, None
+            self.open_approvals[event.call] = call
+        elif isinstance(event, ev.CallStarted):
+            call.started = event
+        elif isinstance(event, ev.CallUndone):
+            call.undone = True
+        elif isinstance(event, ev.QuestionAsked):
+            self.open_questions[event.question] = question = Question(call, event)
+            call.questions += (question,)
+        elif isinstance(event, ev.QuestionAnswered):
+            self.open_questions.pop(event.question).answer = event

@@ -1,0 +1,91 @@
+"""The values that events carry. They are stored, so a renamed field needs a migration."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Json = dict[str, Any]
+Api = Literal["chat", "responses"]
+RunStatus = Literal["answered", "waiting", "limit", "stopped", "failed"]
+CallStatus = Literal["ok", "error", "invalid", "denied", "rejected", "cancelled", "unknown"]
+AnswerAction = Literal["accept", "decline", "cancel"]
+FailureKind = Literal["key", "model", "rate_limit", "connection", "overflow", "server", "setup"]
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class RunOptions(Value, frozen=True):
+    """What a run was started with. Never holds a credential."""
+
+    base_url: str = ""
+    model: str = ""
+    api: Api = "chat"
+    workspace: str | None = None
+    max_steps: int | None = None  # None: the limit in the settings
+
+
+class Usage(Value, frozen=True):
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    cache_written: int = 0
+    reasoning: int = 0
+    estimated: bool = False  # the server reported none
+
+
+class Reply(Value, frozen=True):
+    """What the model said in one step, apart from its calls."""
+
+    text: str = ""
+    thought: str = ""
+    finish: Literal["stop", "length", "filtered"] = "stop"
+    usage: Usage = Usage()
+    replay: Any = None  # opaque reasoning, sent back only to the address and model that made it
+
+
+class RequestChanges(Value, frozen=True):
+    """A request body as its predecessor plus the changes. See `journal.requests`."""
+
+    head: str | None = None  # None: the same as before
+    keep: int = 0
+    add: tuple[str, ...] = ()
+
+
+class Preview(Value, frozen=True):
+    """What a call would do, as the card shows it."""
+
+    summary: str  # an imperative without a full stop: "Create notes.md"
+    text: str = ""
+    shape: Literal["text", "diff", "arguments"] = "text"  # "diff": `text` is a unified diff
+    undoable: bool = False
+    warnings: tuple[str, ...] = ()
+    # A digest of the state shown and the effect on it. An approval holds only while it stays the same.
+    fingerprint: str = ""
+    # The existing things that would be changed or lost, each with a digest. An edited approval
+    # that reaches beyond them gets a fresh card.
+    basis: dict[str, str] = {}
+
+
+class FileState(Value, frozen=True):
+    kind: Literal["file", "folder", "link"]
+    content: str = ""  # a file's blob digest, or a link's target
+    mode: int = 0
+
+
+class FileChange(Value, frozen=True, tag="file"):
+    """One path going from one state to another. None: nothing is there."""
+
+    path: str
+    before: FileState | None
+    after: FileState | None
+
+
+class FileMove(Value, frozen=True, tag="move"):
+    source: str
+    destination: str
+    state: FileState
+
+
+Change = FileChange | FileMove

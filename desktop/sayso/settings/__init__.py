@@ -1,0 +1,1 @@
+"""What the user configured: the settings file, its folders and the keys."""

@@ -1,0 +1,59 @@
+"""Credentials: in the system keyring, or in memory when there is none. Never on our disk."""
+
+from contextlib import suppress
+
+
+class Keys:
+    """A provider's key is filed under its address, so no other address can be given it.
+
+    The keyring may block while the user unlocks it: call these from a worker thread.
+    """
+
+    def __init__(self, service: str) -> None:
+        self._service = service
+        self._held: dict[str, str] = {}
+
+    def held(self, name: str) -> str | None:
+        """The key, if it is in memory already. Never blocks."""
+        return self._held.get(name)
+
+    def hold(self, name: str, key: str) -> None:
+        """Use `key` until the process ends."""
+        self._held[name] = key
+
+    def get(self, name: str) -> str | None:
+        if name not in self._held:
+            import keyring
+
+            with suppress(keyring.errors.KeyringError):
+                if key := keyring.get_password(self._service, name):
+                    self.hold(name, key)
+        return self.held(name)
+
+    def store(self, name: str, key: str) -> bool:
+        """False when no keyring took it: it then lasts until the process ends."""
+        import keyring
+
+        self.hold(name, key)
+        # Backends that rank below 1 write to a plain file, or discard what they are given.
+        if keyring.get_keyring().priority < 1:
+            return False
+        try:
+            keyring.set_password(self._service, name, key)
+        except keyring.errors.KeyringError:
+            return False
+        return True
+
+    def forget(self, name: str) -> None:
+        import keyring
+
+        self._held.pop(name, None)
+        with suppress(keyring.errors.KeyringError):
+            keyring.delete_password(self._service, name)
+
+    def mask(self, text: str) -> str:
+        """Hide every key in use, for text that a server may have echoed one into."""
+        for key in list(self._held.values()):
+            if len(key) >= 8:
+                text = text.replace(key, "[key hidden]")
+        return text

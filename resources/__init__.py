@@ -1,0 +1,1 @@
+"""Files that ship with Sayso, reached through importlib.resources as sayso_resources."""
