@@ -1,0 +1,117 @@
+"""Changes in order, all or nothing. What one change means is up to its `Step`."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from sayso.errors import SaysoError
+from sayso.journal.blobs import Blobs, sync_folder
+from sayso.journal.values import Change, FileChange, FileMove
+from sayso.tools.changes.file_change import FileChangeStep
+from sayso.tools.changes.file_move import FileMoveStep
+from sayso.tools.changes.names import spelled
+from sayso.tools.changes.step import Step, Touched
+from sayso.tools.contract import OutcomeUnknown, Stale, ToolError
+
+
+def _step(change: Change) -> Step:
+    match change:
+        case FileChange():
+            return FileChangeStep(change)
+        case FileMove():
+            return FileMoveStep(change)
+
+
+def reverse(changes: Sequence[Change]) -> tuple[Change, ...]:
+    return tuple(_step(change).inverse() for change in reversed(changes))
+
+
+def apply_changes(changes: Sequence[Change], blobs: Blobs) -> None:
+    """Make all the changes, saving what they replace in `blobs`.
+
+    After Stale or ToolError things are as they were. After OutcomeUnknown they are not.
+    """
+    steps = [_step(change) for change in changes]
+    earlier = Touched()
+    coming: set[str] = set()
+    done: list[Change] = []
+    try:
+        for step in steps:
+            step.check_copies(blobs, coming)
+            step.check(earlier)
+            earlier.add(step.paths, with_content=step.replaces_content)
+        for step in steps:
+            step.apply(blobs, done)
+    except OutcomeUnknown:
+        raise
+    except OSError as error:
+        failure = ToolError(f"Could not change {spelled(step.paths[0])}: {error.strerror or error}.")
+        _take_back(done, blobs, failure)
+        raise failure from error
+    except Exception as error:
+        _take_back(done, blobs, error)
+        raise
+    finally:
+        _make_durable(done)
+
+
+def _take_back(done: Sequence[Change], blobs: Blobs, cause: Exception) -> None:
+    left = []
+    for change in reverse(done):
+        step = _step(change)
+        try:
+            step.check_copies(blobs, set())
+            step.apply(blobs, [])
+        except (OSError, SaysoError):
+            left.append(spelled(step.paths[0]))
+    if left:
+        more = f" and {len(left) - 5:,} more" if len(left) > 5 else ""
+        raise OutcomeUnknown(f"{cause} Not put back as before: {', '.join(left[:5])}{more}.") from cause
+
+
+def _make_durable(done: Sequence[Change]) -> None:
+    for folder in {os.path.dirname(path) for change in done for path in _step(change).paths}:
+        # It may have been removed since, and some file systems cannot do this.
+        with suppress(OSError):
+            if os.path.isdir(folder):
+                sync_folder(Path(folder))
+
+
+def changes_made(changes: Sequence[Change]) -> tuple[Change, ...] | None:
+    """After a crash: the changes that were made, or None if some path is in neither state."""
+    steps = [_step(change) for change in changes]
+    try:
+        made = _evidently_made(steps)
+        waiting = Touched()
+        for index, step in enumerate(steps):
+            if index in made:
+                continue
+            try:
+                step.check(waiting)
+            except Stale:
+                if not step.is_made():
+                    return None
+                made.add(index)
+            else:
+                waiting.add(step.paths, with_content=step.replaces_content)
+    except OSError:
+        return None
+    return tuple(change for index, change in enumerate(changes) if index in made)
+
+
+def _evidently_made(steps: Sequence[Step]) -> set[int]:
+    """The steps whose outcome is there to see, and the earlier ones that those built on."""
+    filled = Touched()
+    telling = []
+    for step in steps:
+        # That a path is empty proves nothing if an earlier step was to fill it.
+        telling.append(bool(step.filled) or not any(map(filled.covers, step.paths)))
+        filled.add(step.filled, with_content=step.replaces_content)
+    made = set()
+    later = Touched()
+    for index, step in reversed(list(enumerate(steps))):
+        if any(map(later.overlaps, step.paths)) or (telling[index] and step.is_made()):
+            made.add(index)
+            later.add(step.paths, with_content=step.replaces_content)
+    return made
