@@ -49,6 +49,7 @@ class RunFinished(Event, kw_only=True):
     status: RunStatus
     text: str = ""
     failure: FailureKind | None = None
+    seconds: float = 0.0  # worked since it started or resumed, without waits for the user
 
 
 class StepStarted(Event, kw_only=True):
@@ -181,6 +182,10 @@ class CallDelta(Delta, kw_only=True):
     index: int
     tool: str
     arguments: str
+
+
+class StillWaiting(Delta, kw_only=True):
+    """A resumed run waits again on this call's card or question, which is unchanged."""
 
 
 class CallProgress(Delta, kw_only=True):

@@ -238,7 +238,7 @@ class Conversation:
             for question in call.questions:
                 self.open_questions.pop(question.id, None)
         elif isinstance(event, ev.ApprovalRequested):
-            call.approval, call.decided = event, None
+            call.approval, call.decided, call.started = event, None, None
             self.open_approvals[event.call] = call
         elif isinstance(event, ev.CallStarted):
             call.started = event

@@ -34,6 +34,11 @@ class Target:
 
     kind: Literal["path"]
     value: str  # a path is absolute, with links resolved
+    alias: str = ""  # the absolute path as the call spelled it, when links lead from there to `value`
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.value, self.alias) if self.alias else (self.value,)
 
 
 @dataclass(frozen=True, slots=True)

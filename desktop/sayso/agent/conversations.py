@@ -1,0 +1,67 @@
+"""All conversations, and the sessions of those that are open."""
+
+from __future__ import annotations
+
+import asyncio
+import builtins
+
+from sayso.agent.loop import Agent
+from sayso.agent.session import Session
+from sayso.errors import SaysoError
+from sayso.journal.log import Log, new_id
+from sayso.journal.store import ConversationInfo, Store
+from sayso.text import shorten, well_formed
+
+
+class Conversations:
+    def __init__(self, store: Store, agent: Agent) -> None:
+        self._store = store
+        self._agent = agent
+        self._sessions: dict[str, Session] = {}
+
+    def list(self) -> builtins.list[ConversationInfo]:
+        """The most recently used first."""
+        return self._store.conversations()
+
+    async def search(self, text: str) -> builtins.list[ConversationInfo]:
+        return await asyncio.to_thread(self._store.search, well_formed(text))
+
+    def create(self) -> Session:
+        """It is stored with its first message."""
+        return self._load(new_id(), "")
+
+    def open(self, conversation_id: str) -> Session:
+        if session := self._sessions.get(conversation_id):
+            return session
+        if info := self._store.find(well_formed(conversation_id)):
+            return self._load(info.id, info.title)
+        raise SaysoError(f"There is no conversation {shorten(conversation_id, 40)}.")
+
+    def release(self, conversation_id: str) -> None:
+        """Free its memory, unless it is running."""
+        if (session := self._sessions.get(conversation_id)) and not session.running:
+            del self._sessions[conversation_id]
+
+    def rename(self, conversation_id: str, title: str) -> None:
+        if not (title := shorten(well_formed(title), 200)):
+            raise SaysoError("A title cannot be empty.")
+        self._store.update(conversation_id, title=title)
+        if session := self._sessions.get(conversation_id):
+            session.title = title
+
+    async def delete(self, conversation_id: str) -> None:
+        """Its undo copies go too."""
+        session = self.open(conversation_id)
+        await session.close()
+        with session.claimed():
+            await asyncio.to_thread(self._store.delete, conversation_id)
+        self._sessions.pop(conversation_id, None)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(session.close() for session in self._sessions.values()))
+        self._store.close()
+
+    def _load(self, conversation_id: str, title: str) -> Session:
+        session = Session(Log(self._store, conversation_id), self._agent, title)
+        self._sessions[conversation_id] = session
+        return session

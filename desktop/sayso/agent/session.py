@@ -1,0 +1,232 @@
+"""The commands that steer one conversation. Each becomes an event, which the run then acts on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from sayso.agent.drive import Drive, close_open_calls
+from sayso.agent.loop import Agent, Ending
+from sayso.consent.outcomes import close_unfinished
+from sayso.consent.undo import last_undoable, undo
+from sayso.consent.validation import Validator
+from sayso.errors import SaysoError
+from sayso.journal import events as ev
+from sayso.journal.arguments import check_depth
+from sayso.journal.log import Listener, Log
+from sayso.journal.state import Call, Run, Step
+from sayso.journal.values import AnswerAction, Json, RunOptions
+from sayso.text import shorten, well_formed
+
+MAX_MESSAGE = 10_000_000
+
+
+class Session:
+    """Commands return at once, or raise SaysoError having changed nothing."""
+
+    def __init__(self, log: Log, agent: Agent, title: str = "") -> None:
+        self.conversation = log.conversation
+        self.title = title
+        self._log = log
+        self._agent = agent
+        self._drive: Drive | None = None
+        self._queued: list[tuple[str, RunOptions]] = []
+        self._undoing = False
+
+    @property
+    def running(self) -> bool:
+        return self._drive is not None and self._drive.active
+
+    def subscribe(self, listener: Listener) -> Callable[[], None]:
+        return self._log.subscribe(listener)
+
+    def send(self, text: str, options: RunOptions) -> None:
+        """Start a run, cancelling what an earlier one left pending. During a run, add a note to it."""
+        if not text.strip():
+            raise SaysoError("The message is empty.")
+        if len(text) > MAX_MESSAGE:
+            raise SaysoError(f"A message can have {MAX_MESSAGE:,} characters. Put longer text in a file.")
+        text = well_formed(text)
+        if self._drive and self._drive.active:
+            if self._drive.ending_now:
+                self._queued.append((text, options))
+            else:
+                self._log.append(ev.NoteAdded(parent=self._last_run().seq, text=text))
+            return
+        self._check_ready(options)
+        with self.claimed():
+            if previous := self.conversation.last_run:
+                self._give_up(previous, "the user sent a new message instead")
+            self.title = self.title or shorten(text, 60)
+            started = ev.RunStarted(parent=previous.seq if previous else 0, text=text, options=options)
+            self._start(started)
+
+    def resume(self, options: RunOptions | None = None) -> None:
+        """Go on after a wait, a failure, a limit, a stop or a crash."""
+        if self.running:
+            return
+        with self.claimed():
+            run = self._last_run()
+            if run.finished and run.finished.status == "answered":
+                raise SaysoError("This run has its answer. Send a new message to go on.")
+            options = options or run.options
+            self._check_ready(options)
+            events: list[ev.Event] = [ev.RunResumed(parent=run.seq, options=options)]
+            if run.finished and _was_cut_off(run):
+                events.append(ev.NoteAdded(parent=run.seq, text="Go on where you stopped.", author="sayso"))
+            self._start(*events)
+
+    def approve(self, call_id: str, arguments: Json | None = None) -> None:
+        self._decide(call_id, "approve", arguments)
+
+    def revise(self, call_id: str, arguments: Json) -> None:
+        """Show the card for edited arguments, approving nothing."""
+        self._decide(call_id, "revise", arguments)
+
+    def reject(self, call_id: str, note: str = "") -> None:
+        self._decide(call_id, "reject", note=well_formed(note.strip()))
+
+    def answer(self, question_id: str, action: AnswerAction, content: Json | None = None) -> None:
+        with self.claimed():
+            question = self.conversation.open_questions.get(question_id)
+            if question is None:
+                raise SaysoError(f"No question {shorten(question_id, 40)} is waiting for an answer.")
+            content = _storable(content or {}) if action == "accept" else None
+            validator = Validator(question.asked.schema, check_formats=True)
+            if content is not None and (problems := validator.problems(content)):
+                raise SaysoError(f"That answer does not fit the question: {'; '.join(problems)}.")
+            call = question.call
+            answered = ev.QuestionAnswered(
+                parent=call.seq, call=call.id, question=question_id, action=action, content=content
+            )
+            self._log.append(answered, durable=True)
+            self.resume()
+
+    def stop(self) -> None:
+        if self._drive and self._drive.active:
+            self._drive.halt(Ending("stopped"))
+        elif self.conversation.runs:
+            with self.claimed():
+                self._give_up(self._last_run(), "the user stopped the run")
+
+    def leave_unattended(self) -> None:
+        """Nobody will answer: at its next wait the run ends as "waiting", and its requests stay pending."""
+        if self._drive:
+            self._drive.leave_unattended()
+
+    async def undo(self, call_ids: Sequence[str] | None = None) -> list[Call]:
+        """Revert these calls, or by default the last run that has changes. Returns what was undone."""
+        if self._undoing:
+            raise SaysoError("An undo is under way. Wait for it to finish.")
+        with self.claimed():
+            if not self.running:
+                for call in self._last_run().calls:
+                    if call.started and not call.finished:
+                        close_unfinished(self._log, call, "Sayso was interrupted")
+            calls = last_undoable(self.conversation) if call_ids is None else [*map(self._call, call_ids)]
+            self._undoing = True
+            try:
+                await undo(self._log, calls)
+            finally:
+                self._undoing = False
+            return calls
+
+    def full_result(self, call: Call) -> Path | None:
+        """The file with all of a result that the model got only the start of."""
+        return self._log.blobs.path(call.finished.handle) if call.finished and call.finished.handle else None
+
+    async def settled(self) -> None:
+        """Return when no run is under way."""
+        while self._drive:
+            await self._drive.over.wait()
+
+    def suspend(self) -> None:
+        """End the run for now. Pending cards and questions stay pending."""
+        self._queued.clear()
+        if self._drive:
+            self._drive.halt(Ending("waiting" if self.conversation.waiting else "stopped"))
+
+    async def close(self) -> None:
+        self.suspend()
+        await self.settled()
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other processes out of this conversation, having caught up with what they did."""
+        self._log.claim()
+        try:
+            yield
+        finally:
+            self._log.release()
+
+    def _decide(
+        self,
+        call_id: str,
+        decision: Literal["approve", "revise", "reject"],
+        arguments: Json | None = None,
+        note: str = "",
+    ) -> None:
+        call = self._call(call_id)
+        shown = call.approval
+        with self.claimed():
+            if not call.awaits_approval:
+                raise SaysoError(f"Call {call_id} is not waiting for approval.")
+            if call.approval is not shown:
+                raise SaysoError("This card has changed in another Sayso process. Check it once more.")
+            edit = None if arguments is None else _storable(arguments)
+            decided = ev.CallDecided(
+                parent=call.seq, call=call_id, decision=decision, by="user", arguments=edit, note=note
+            )
+            self._log.append(decided, durable=True)
+            self.resume()
+
+    def _start(self, *events: ev.Event) -> None:
+        limits = self._agent.limits()
+        with self._log.telling_afterwards():  # so that listeners find the session running
+            self._log.append(*events)
+            self._log.claim()  # until the drive is over
+            self._drive = Drive(self._agent, self._log, self._last_run(), limits, self._on_drive_over)
+
+    def _on_drive_over(self) -> None:
+        self._log.release()
+        if not self.running:
+            self._drive = None
+        while self._queued and not (self._drive and self._drive.ending_now):
+            self.send(*self._queued.pop(0))
+
+    def _give_up(self, run: Run, why: str) -> None:
+        close_open_calls(self._log, run, why)
+        if run.finished is None or run.finished.status == "waiting":
+            self._log.append(ev.RunFinished(parent=run.seq, status="stopped"))
+
+    def _check_ready(self, options: RunOptions) -> None:
+        if options.workspace is not None and not Path(options.workspace).is_dir():
+            raise SaysoError(f"The workspace {options.workspace} is not there any more. Choose another.")
+
+    def _last_run(self) -> Run:
+        if run := self.conversation.last_run:
+            return run
+        raise SaysoError("Nothing has happened in this conversation yet.")
+
+    def _call(self, call_id: str) -> Call:
+        if call := self.conversation.calls.get(call_id):
+            return call
+        raise SaysoError(f"This conversation has no call {shorten(call_id, 40)}.")
+
+
+def _was_cut_off(run: Run) -> bool:
+    step = run.entries[-1] if run.entries else None
+    if not isinstance(step, Step) or step.finished is None or step.calls:
+        return False
+    return step.finished.reply.finish != "stop" and bool(step.finished.reply.text)
+
+
+def _storable(value: Json) -> Json:
+    try:
+        check_depth(value)
+        copy: Json = msgspec.json.decode(msgspec.json.encode(value))
+    except (ValueError, TypeError, msgspec.MsgspecError) as error:
+        raise SaysoError(f"That cannot be used: {error}") from None
+    return copy

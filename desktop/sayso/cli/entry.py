@@ -1,0 +1,66 @@
+"""Dispatches a command, importing only what it needs."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from sayso.cli.options import UsageError, adopt_environment_key, resolve_options, resolve_workspace
+from sayso.cli.parser import parse
+from sayso.errors import SaysoError
+from sayso.journal.values import RunOptions
+from sayso.settings.file import SettingsFile
+from sayso.settings.schema import Settings
+from sayso.text import visible
+
+if TYPE_CHECKING:
+    from sayso.agent.engine import Engine
+
+
+def run_command_line(
+    arguments: Sequence[str], settings: SettingsFile, load_engine: Callable[[], Engine]
+) -> int:
+    flags = parse(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if flags.command == "window":
+            return _open_window(flags, settings, load_engine)
+        from sayso.cli.commands import run_headless
+
+        return run_headless(flags, settings, load_engine)
+    except SaysoError as error:
+        print(f"sayso: {visible(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again at exit
+        return 1
+    except KeyboardInterrupt:
+        return 4
+
+
+def _open_window(flags: Namespace, settings: SettingsFile, load_engine: Callable[[], Engine]) -> int:
+    if flags.folder:
+        try:
+            flags.workspace = resolve_workspace(flags.folder)
+        except UsageError:
+            raise UsageError(f"{flags.folder} is neither a command nor a folder. See sayso --help.") from None
+    resolve_options(flags, Settings())  # bad flags are reported here, not in the window
+    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
+        raise SaysoError("There is no display for the window. Without one, use sayso run PROMPT.")
+
+    def launch(engine: Engine) -> RunOptions:
+        options = resolve_options(flags, settings.read())
+        adopt_environment_key(options, engine.keys)
+        return options
+
+    from sayso.ui.app import open_window
+
+    return open_window(settings, load_engine, launch)
+
+
+_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")

@@ -1,0 +1,63 @@
+"""From flags, settings and an earlier run to the options of this one."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sayso.errors import SaysoError
+from sayso.journal.values import RunOptions
+from sayso.models.presets import normalise_address
+from sayso.settings.keys import Keys
+from sayso.settings.schema import Provider, Settings
+from sayso.text import well_formed
+
+
+class UsageError(SaysoError):
+    pass
+
+
+def resolve_options(flags: Namespace, settings: Settings, earlier: RunOptions | None = None) -> RunOptions:
+    """Flags win over the earlier run's options, and those over the default provider."""
+    options = earlier or RunOptions()
+    if not options.base_url and (provider := settings.default_provider):
+        options = _with_provider(options, provider)
+    if flags.base_url:
+        try:
+            address = normalise_address(flags.base_url)
+        except SaysoError as error:
+            raise UsageError(f"--base-url: {error}") from None
+        if address != options.base_url:
+            known = (x for x in settings.providers if normalise_address(x.base_url) == address)
+            unknown = Provider(
+                "", address, earlier.model if earlier else "", earlier.api if earlier else "chat"
+            )
+            options = _with_provider(options, next(known, unknown))
+    return replace(
+        options,
+        model=well_formed(flags.model or options.model),
+        api=flags.api or options.api,
+        max_steps=flags.max_steps or options.max_steps,
+        workspace=resolve_workspace(flags.workspace) if flags.workspace else options.workspace,
+    )
+
+
+def resolve_workspace(folder: str) -> str:
+    path = os.path.realpath(os.path.expanduser(folder))
+    if not Path(path).is_dir():
+        raise UsageError(f"{folder} is not a folder.")
+    if well_formed(path) != path:
+        raise UsageError(f"The name of {folder} is not valid UTF-8. Rename the folder.")
+    return path
+
+
+def adopt_environment_key(options: RunOptions, keys: Keys) -> None:
+    """SAYSO_API_KEY is for the address that this process starts with, and for no other."""
+    if options.base_url and (key := os.environ.get("SAYSO_API_KEY", "").strip()):
+        keys.hold(options.base_url, key)
+
+
+def _with_provider(options: RunOptions, provider: Provider) -> RunOptions:
+    address = normalise_address(provider.base_url)
+    return replace(options, base_url=address, model=provider.model, api=provider.api)

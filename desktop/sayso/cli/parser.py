@@ -1,0 +1,62 @@
+"""The command line's grammar."""
+
+import argparse
+from collections.abc import Sequence
+
+_EXIT_CODES = "Exit codes: 0 done, 1 failed or refused, 2 bad usage, 3 waiting for a person, 4 limit or stop."
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="sayso",
+        usage="sayso [FOLDER] [run options]\n       sayso COMMAND ...",
+        description="An assistant that changes nothing without your say-so. Alone, it opens the window.",
+        epilog=_EXIT_CODES,
+        allow_abbrev=False,
+    )
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND", prog="sayso")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    run = command("run", "answer one message")
+    run.add_argument("prompt", metavar="PROMPT")
+    run.add_argument("--conversation", metavar="ID", help="add to this conversation")
+    resume = command("resume", "continue where a run waited, failed or crashed")
+    undo = command("undo", "undo the last run that has changes")
+    undo.add_argument("--call", metavar="CALL", help="undo only this call")
+    trace = command("trace", "show a conversation's steps")
+    trace.add_argument("--json", action="store_true", help="as one JSON object")
+    trace.add_argument(
+        "--request", metavar="N", type=_positive, help="step N's request body, exactly as sent"
+    )
+    for each in (resume, undo, trace):
+        each.add_argument("conversation", metavar="ID")
+    for each in (run, resume):
+        each.add_argument("--json", action="store_true", help="events on stdout and commands on stdin")
+        _add_run_options(each)
+
+    if arguments and arguments[0] in (*commands.choices, "-h", "--help"):
+        if arguments[0] not in commands.choices:
+            _add_run_options(parser)
+        return parser.parse_args(arguments)
+    window = argparse.ArgumentParser(prog="sayso", usage=parser.usage, allow_abbrev=False)
+    window.set_defaults(command="window")
+    window.add_argument("folder", metavar="FOLDER", nargs="?")
+    _add_run_options(window)
+    return window.parse_args(arguments)
+
+
+def _add_run_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("run options")
+    group.add_argument("--workspace", metavar="DIR", help="the folder that the run may touch")
+    group.add_argument("--base-url", metavar="URL", help="the model's server; its key is SAYSO_API_KEY")
+    group.add_argument("--model", metavar="NAME")
+    group.add_argument("--api", choices=("chat", "responses"))
+    group.add_argument("--max-steps", metavar="N", type=_positive)
+
+
+def _positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < int(text[:12]) <= 1_000_000_000):
+        raise argparse.ArgumentTypeError("must be a whole number from 1 to 1,000,000,000")
+    return int(text)

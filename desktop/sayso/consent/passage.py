@@ -1,0 +1,248 @@
+"""One valid call's way through the rules, its card and its run."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from sayso.consent.outcomes import UNKNOWN_ADVICE, finish, rejection
+from sayso.consent.policy import Policy, Verdict
+from sayso.consent.validation import Validator
+from sayso.consent.waits import Waits
+from sayso.errors import SaysoError
+from sayso.journal import events as ev
+from sayso.journal.log import Log
+from sayso.journal.state import Call
+from sayso.journal.store import JournalError
+from sayso.journal.values import CallStatus, Change, Json, Preview
+from sayso.text import well_formed
+from sayso.tools.contract import CallContext, OutcomeUnknown, Plan, Result, Stale, Target, Tool, ToolError
+
+_CHANGED = "This changed after it was shown, so nothing ran. Here is how it stands now."
+_REACHES_FURTHER = "Your edit affects something that the card did not show. Check it once more."
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """One version of the call's arguments, judged and planned against the present state."""
+
+    arguments: Json
+    verdict: Verdict
+    plan: Plan | None = None  # None: denied, or a read that needs no card
+    failure: str = ""  # why it cannot be done; the card then asks whether the model may learn that
+
+    @property
+    def preview(self) -> Preview:
+        assert self.plan is not None
+        preview = self.plan.preview
+        warnings = tuple(map(well_formed, (*self.verdict.warnings, *preview.warnings)))
+        summary, text = well_formed(preview.summary), well_formed(preview.text)
+        return replace(preview, summary=summary, text=text, warnings=warnings)
+
+
+@dataclass(slots=True)
+class Passage:
+    call: Call
+    tool: Tool
+    asked: Json  # the model's arguments
+    validator: Validator
+    context: CallContext
+    log: Log
+    policy: Policy
+    waits: Waits
+    halted: asyncio.Event
+
+    async def targets(self) -> Sequence[Target]:
+        """For ordering only. A failure comes up again, and is reported, when the call is judged."""
+        try:
+            return await self.tool.targets(self.call.edit or self.asked, self.context)
+        except Exception:
+            return ()
+
+    async def go(self, inputs: Sequence[Call], earlier: Sequence[Call]) -> None:
+        """Take the call to its result. It is looked at after `inputs`, and runs after `earlier`."""
+        call = self.call
+        await self._after(inputs)
+        overtaken = False
+        while call.finished is None:
+            decided = call.decided
+            if decided and decided.decision == "reject":
+                return await finish(self.log, call, "rejected", Result(rejection(decided.note)))
+            cleared = await self._clear(overtaken)
+            overtaken = False
+            if cleared is None:
+                await self.waits.until(call, lambda: call.decided or call.finished)
+            elif any(other.finished is None for other in earlier):
+                await self._after(earlier)  # and then look again: anything may have changed
+            else:
+                overtaken = not await self._run(cleared)
+        return None
+
+    async def _after(self, others: Sequence[Call]) -> None:
+        for other in reversed(others):
+            await self.waits.until(other, lambda other=other: other.finished)  # type: ignore[misc]
+
+    async def _clear(self, overtaken: bool) -> Proposal | None:
+        """What may run now. None when the call has got a card or a result instead."""
+        call = self.call
+        card, decided = call.approval, call.decided
+        try:
+            current = await self._propose(self.asked if call.edit is None else call.edit)
+        except JournalError:
+            raise
+        except Exception as error:
+            await finish(self.log, call, "error", Result(_explain(error)))
+            return None
+        if current.verdict.action == "deny":
+            self.log.append(self._decision("deny", current.verdict))
+            reason = current.verdict.reason
+            await finish(self.log, call, "denied", Result(f"Denied ({reason}). Do not try another way."))
+        elif card is None:
+            if current.verdict.action == "allow" and not overtaken:
+                return current
+            self._show(current)
+        elif call.decided is not decided:
+            pass  # the user decided while it was being planned; start over with that
+        else:
+            stale = overtaken or not _shows_same(card.preview, current.preview)
+            if decided and decided.arguments not in (None, current.arguments):
+                return await self._clear_edit(decided, current, stale)
+            if stale:
+                self._show(current, _CHANGED)
+            elif decided is None:
+                self.log.stream(ev.StillWaiting(parent=call.seq))
+            elif decided.decision == "approve":
+                return current
+            else:
+                self._show(current)
+        return None
+
+    async def _clear_edit(self, decided: ev.CallDecided, shown: Proposal, stale: bool) -> Proposal | None:
+        assert decided.arguments is not None
+        try:
+            if problems := self.validator.problems(decided.arguments):
+                raise ToolError("; ".join(problems))
+            edited = await self._propose(decided.arguments)
+            if edited.failure or edited.verdict.action == "deny":
+                raise ToolError(edited.failure or f"it is denied ({edited.verdict.reason}).")
+        except Exception as error:
+            self._show(shown, f"Your edit was not used: {_explain(error)}")
+            return None
+        if stale:
+            self._show(edited, _CHANGED)
+        elif decided.decision == "revise":
+            self._show(edited)
+        elif not _stays_within(edited.preview, shown.preview):
+            self._show(edited, _REACHES_FURTHER)
+        else:
+            return edited
+        return None
+
+    async def _propose(self, arguments: Json) -> Proposal:
+        tool = self.tool
+        if tool.needs_workspace and self.context.workspace is None:
+            raise ToolError("No workspace is chosen. Ask the user to choose a folder for this conversation.")
+        targets = await tool.targets(arguments, self.context)
+        verdict = self.policy.judge(tool, arguments, targets)
+        unasked_read = verdict.action == "allow" and tool.effect == "read" and self.call.approval is None
+        if unasked_read or verdict.action == "deny":
+            return Proposal(arguments, verdict)
+        try:
+            return Proposal(arguments, verdict, await tool.plan(arguments, self.context))
+        except ToolError as error:
+            if verdict.action == "allow" or self.policy.reads_freely(targets):
+                raise
+            # "No such text" would tell the model what a guarded file holds, one guess at a time.
+            failure = str(error)
+            preview = Preview(
+                summary=f"Tell the model why its {tool.name} cannot be done",
+                text=f"Nothing will change. The model would learn this about a guarded file:\n{error}",
+                fingerprint=well_formed(failure),
+            )
+            return Proposal(arguments, verdict, Plan(preview), failure)
+
+    def _show(self, proposal: Proposal, notice: str = "") -> None:
+        self.log.append(
+            ev.ApprovalRequested(
+                parent=self.call.seq,
+                call=self.call.id,
+                preview=proposal.preview,
+                schema=self.tool.schema,
+                arguments=self._as_edit(proposal),
+                notice=well_formed(notice),
+            )
+        )
+
+    async def _run(self, proposal: Proposal) -> bool:
+        """False when the target changed at the last moment, and nothing was done."""
+        if self.halted.is_set():
+            raise asyncio.CancelledError
+        call = self.call
+        if proposal.failure:
+            await finish(self.log, call, "error", Result(proposal.failure))
+            return True
+        changes = proposal.plan.changes if proposal.plan else ()
+        edit = self._as_edit(proposal)
+        intent: list[ev.Event] = [] if call.approval else [self._decision("allow", proposal.verdict)]
+        acts = self.tool.effect != "read"
+        if acts or edit is not None:
+            intent.append(ev.CallStarted(parent=call.seq, call=call.id, changes=changes, arguments=edit))
+        if intent:
+            self.log.append(*intent, durable=acts)
+        if not changes:
+            return await self._execute(proposal, changes)
+        # Local changes are quick and all-or-nothing, so Stop lets them finish and be recorded.
+        execution = asyncio.create_task(self._execute(proposal, changes))
+        try:
+            return await asyncio.shield(execution)
+        except asyncio.CancelledError:
+            await execution
+            raise
+
+    async def _execute(self, proposal: Proposal, changes: tuple[Change, ...]) -> bool:
+        began = time.perf_counter()
+        status: CallStatus
+        try:
+            status, result = "ok", await self.tool.run(proposal.arguments, self.context, proposal.plan)
+        except JournalError:
+            raise
+        except Stale:
+            return False
+        except Exception as error:
+            harmless = isinstance(error, ToolError) or self.tool.effect == "read"
+            if harmless and not isinstance(error, OutcomeUnknown):
+                status, result = "error", Result(_explain(error))
+            else:
+                status, result = "unknown", Result(f"Outcome unknown: {_explain(error)} {UNKNOWN_ADVICE}")
+        made = changes if status == "ok" else ()
+        await finish(self.log, self.call, status, result, made, time.perf_counter() - began)
+        return True
+
+    def _as_edit(self, proposal: Proposal) -> Json | None:
+        return None if proposal.arguments == self.asked else proposal.arguments
+
+    def _decision(self, decision: Literal["allow", "deny"], verdict: Verdict) -> ev.CallDecided:
+        return ev.CallDecided(parent=self.call.seq, call=self.call.id, decision=decision, by=verdict.reason)
+
+
+def _shows_same(shown: Preview, now: Preview) -> bool:
+    return shown.fingerprint == now.fingerprint and _stays_within(now, shown)
+
+
+def _stays_within(new: Preview, shown: Preview) -> bool:
+    return (
+        new.basis.items() <= shown.basis.items()
+        and set(new.warnings) <= set(shown.warnings)
+        and new.undoable >= shown.undoable
+    )
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, SaysoError | OSError):
+        return str(error)
+    logging.getLogger(__name__).error("A tool failed", exc_info=error)
+    return f"{type(error).__name__}: {error}"

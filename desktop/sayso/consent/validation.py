@@ -1,0 +1,33 @@
+"""Checking values against JSON Schemas that may come from anywhere."""
+
+from itertools import islice
+
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, validators
+from jsonschema.exceptions import UnknownType, ValidationError
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from sayso.journal.values import Json
+from sayso.text import shorten
+
+
+class Validator:
+    def __init__(self, schema: Json, *, check_formats: bool = False) -> None:
+        kind = validators.validator_for(schema, default=Draft202012Validator)
+        # With a registry of its own, jsonschema never fetches a `$ref`.
+        formats = FormatChecker() if check_formats else None
+        self._validator = kind(schema, registry=Registry(), format_checker=formats)
+
+    def problems(self, value: object) -> list[str]:
+        """The first few things wrong with `value`, each in a short sentence."""
+        try:
+            return [_describe(error) for error in islice(self._validator.iter_errors(value), 5)]  # type: ignore[arg-type]
+        except (Unresolvable, SchemaError, UnknownType, RecursionError) as error:
+            return [f"The schema cannot be used: {shorten(str(error), 200)}"]
+
+
+def _describe(error: ValidationError) -> str:
+    # jsonschema's messages quote the whole value, which may be a file's content.
+    quoted = repr(error.instance)
+    message = shorten(error.message.replace(quoted, shorten(quoted, 60)), 300)
+    return f"{'.'.join(map(str, error.absolute_path))}: {message}" if error.absolute_path else message

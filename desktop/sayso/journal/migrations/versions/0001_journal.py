@@ -1,0 +1,30 @@
+"""Conversations, their events, and the text that search looks through."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    def conversation() -> sa.Column[str]:
+        owner = sa.ForeignKey("conversations.id", ondelete="CASCADE")
+        return sa.Column("conversation", sa.Text, owner, nullable=False)
+
+    op.create_table(
+        "conversations",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("title", sa.Text, nullable=False),
+        sa.Column("updated_at", sa.Float, nullable=False),
+        sa.Column("waiting", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "events",
+        conversation(),
+        sa.Column("seq", sa.Integer, nullable=False),
+        sa.Column("body", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("conversation", "seq"),
+    )
+    op.create_table("messages", conversation(), sa.Column("folded", sa.Text, nullable=False))
+    op.create_index("ix_messages_conversation", "messages", ["conversation"])

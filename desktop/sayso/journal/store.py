@@ -1,0 +1,153 @@
+"""Conversations and their events on disk."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+from filelock import BaseFileLock, FileLock
+
+from sayso.errors import SaysoError
+from sayso.journal import events as ev
+from sayso.journal import tables
+from sayso.journal.blobs import Blobs
+from sayso.journal.database import open_database
+from sayso.text import shorten
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(list[ev.StoredEvent]).decode
+# Compiled by hand, because it runs several times in every step.
+_INSERT_EVENT = "INSERT INTO events (conversation, seq, body) VALUES (?, ?, ?)"
+
+
+class JournalError(SaysoError):
+    pass
+
+
+class ConversationInfo(NamedTuple):
+    id: str
+    title: str
+    updated_at: float
+    waiting: int
+
+
+class Store:
+    """`append` belongs to the event loop's thread. The rest may be called from any."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._path = folder / "sayso.db"
+        with self._explaining_failures():
+            (folder / "locks").mkdir(exist_ok=True)
+            self._database = open_database(self._path)
+            self._writer = self._database.connect()
+
+    def close(self) -> None:
+        self._writer.close()
+        self._database.dispose()
+
+    def blobs(self, conversation: str) -> Blobs:
+        return Blobs(self._blob_folder(conversation))
+
+    def lock(self, conversation: str) -> BaseFileLock:
+        """Held by the one process that drives a conversation. The system frees it after a crash."""
+        return FileLock(self._folder / "locks" / conversation, blocking=False, thread_local=False, mode=0o600)
+
+    def append(self, conversation: str, events: Sequence[ev.Event], *, durable: bool) -> None:
+        """All or none. Any append survives a crash of the process; a durable one, a power cut."""
+        writer = self._writer
+        with self._explaining_failures():
+            try:
+                if durable:
+                    writer.exec_driver_sql("PRAGMA synchronous=FULL")
+                first = events[0]
+                if first.seq == 1 and isinstance(first, ev.RunStarted):
+                    row = ConversationInfo(conversation, shorten(first.text, 60), first.at, 0)
+                    writer.execute(tables.conversations.insert(), row._asdict())
+                rows = [(conversation, event.seq, _encode(event)) for event in events]
+                writer.exec_driver_sql(_INSERT_EVENT, rows)
+                for said in filter(None, map(_said_in, events)):
+                    message = {"conversation": conversation, "folded": said.casefold()}
+                    writer.execute(tables.messages.insert(), message)
+                writer.commit()
+            except BaseException:
+                writer.rollback()
+                raise
+            finally:
+                if durable:
+                    writer.exec_driver_sql("PRAGMA synchronous=NORMAL")
+
+    def events(self, conversation: str, after: int = 0) -> list[ev.StoredEvent]:
+        column = tables.events.c
+        query = sa.select(column.body).where(column.conversation == conversation, column.seq > after)
+        with self._transaction() as connection:
+            bodies = connection.scalars(query.order_by(column.seq)).all()
+        try:
+            return _decode(b"[%s]" % b",".join(bodies))
+        except msgspec.MsgspecError as error:
+            message = f"Conversation {conversation} is damaged, or was written by a newer Sayso: {error}."
+            raise JournalError(message) from error
+
+    def find(self, conversation: str) -> ConversationInfo | None:
+        return next(iter(self._select(tables.conversations.c.id == conversation)), None)
+
+    def conversations(self) -> list[ConversationInfo]:
+        """The most recently used first."""
+        return self._select(sa.true())
+
+    def search(self, text: str) -> list[ConversationInfo]:
+        """Those whose title or messages hold every word of `text`."""
+        found = self.conversations()
+        column = tables.messages.c
+        with self._transaction() as connection:
+            for word in text.casefold().split():
+                query = sa.select(column.conversation).where(sa.func.instr(column.folded, word) > 0)
+                said_in = set(connection.scalars(query))
+                found = [info for info in found if info.id in said_in or word in info.title.casefold()]
+        return found
+
+    def update(self, conversation: str, **fields: str | float) -> None:
+        table = tables.conversations
+        with self._transaction() as connection:
+            connection.execute(table.update().where(table.c.id == conversation), fields)
+
+    def delete(self, conversation: str) -> None:
+        """Leaves none of its text in the file or the write-ahead log."""
+        table = tables.conversations
+        with self._transaction() as connection:
+            connection.execute(table.delete().where(table.c.id == conversation))
+        with self._transaction() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            if (blobs := self._blob_folder(conversation)).exists():
+                shutil.rmtree(blobs)
+
+    def _blob_folder(self, conversation: str) -> Path:
+        return self._folder / "blobs" / conversation
+
+    def _select(self, condition: sa.ColumnElement[bool]) -> list[ConversationInfo]:
+        table = tables.conversations
+        with self._transaction() as connection:
+            rows = connection.execute(table.select().where(condition).order_by(table.c.updated_at.desc()))
+            return [ConversationInfo._make(row) for row in rows]
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sa.Connection]:
+        with self._explaining_failures(), self._database.begin() as connection:
+            yield connection
+
+    @contextmanager
+    def _explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, OSError) as error:
+            cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
+            raise JournalError(f"Sayso cannot use its database {self._path}: {cause}.") from error
+
+
+def _said_in(event: ev.Event) -> str:
+    if isinstance(event, ev.StepFinished):
+        return event.reply.text
+    return event.text if isinstance(event, ev.RunStarted | ev.NoteAdded) else ""

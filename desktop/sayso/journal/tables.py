@@ -1,0 +1,35 @@
+"""The database's tables. A change here needs a migration, and a new `REVISION`."""
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+
+metadata = sa.MetaData()
+
+conversations = sa.Table(
+    "conversations",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("updated_at", sa.Float, nullable=False),
+    sa.Column("waiting", sa.Integer, nullable=False),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("conversation", sa.ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("seq", sa.Integer, primary_key=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),  # JSON
+)
+
+# What the user and the model said, case-folded. A plain table, because a full-text index would
+# keep the words of a deleted conversation.
+messages = sa.Table(
+    "messages",
+    metadata,
+    sa.Column(
+        "conversation", sa.ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    sa.Column("folded", sa.Text, nullable=False),
+)

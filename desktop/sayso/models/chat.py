@@ -1,0 +1,209 @@
+"""The Chat Completions protocol, as the many servers that speak it really do."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from sayso.journal import events as ev
+from sayso.journal.arguments import parse_arguments
+from sayso.journal.state import Call, Step
+from sayso.journal.values import Json, Reply, Usage
+from sayso.models.dialect import (
+    Completion,
+    Definition,
+    Dialect,
+    Emit,
+    StreamReader,
+    as_count,
+    as_text,
+    encode,
+    replayable_arguments,
+)
+from sayso.models.failures import ModelError, broke_off
+from sayso.models.schemas import portable_schema
+from sayso.models.think_tags import ThinkTags
+from sayso.text import well_formed
+
+_THOUGHT_FIELDS = ("reasoning_content", "reasoning")
+_ENDINGS: dict[str, Literal["length", "filtered"]] = {
+    "length": "length",
+    "model_length": "length",
+    "content_filter": "filtered",
+}
+
+
+class ChatDialect(Dialect):
+    path = "/chat/completions"
+    optional_fields = frozenset({*_THOUGHT_FIELDS, "reasoning_details", "stream_options"})
+
+    def head(self, instructions: str, tools: Sequence[Definition]) -> bytes:
+        body: Json = {"model": self.options.model, "stream": True, "stream_options": {"include_usage": True}}
+        if tools:
+            body["tools"] = [{"type": "function", "function": self._define(tool)} for tool in tools]
+        return self._open(body | {"messages": [{"role": "system", "content": instructions}]})
+
+    def reply(self, step: Step) -> list[bytes]:
+        assert step.finished is not None
+        reply, made_here = step.finished.reply, self._made_here(step)
+        message: Json = {"role": "assistant", "content": reply.text or None}
+        if step.calls:
+            message["tool_calls"] = [self._call(call, made_here) for call in step.calls]
+        if made_here and reply.replay:
+            # It goes back in the field that it came in; `true` stands for the thought's text.
+            for name, value in reply.replay.items():
+                if name not in self.refused:
+                    message[name] = reply.thought if value is True else value
+        return [encode(message)]
+
+    def result(self, call: Call, text: str) -> bytes:
+        return encode({"role": "tool", "tool_call_id": call.requested.wire_id, "content": text})
+
+    def reader(self, emit: Emit) -> StreamReader:
+        return ChatReader(emit)
+
+    def _define(self, tool: Definition) -> Json:
+        parameters = portable_schema(tool.schema, self.refused)
+        return {"name": tool.name, "description": tool.description, "parameters": parameters}
+
+    def _call(self, call: Call, made_here: bool) -> Json:
+        function = {"name": call.tool, "arguments": replayable_arguments(call)}
+        extra = call.requested.replay if made_here else None
+        return {"id": call.requested.wire_id, "type": "function", "function": function, **(extra or {})}
+
+
+class ChatReader(StreamReader):
+    def __init__(self, emit: Emit) -> None:
+        super().__init__(emit)
+        self._tags = ThinkTags(self._add_text, self._add_thought, self._text_was_thought)
+        self._call_at_index: dict[object, int] = {}
+        self._replay: Json = {}
+        self._early_signature: Json | None = None
+        self._ending = ""
+        self._usage: Json | None = None
+
+    def feed(self, event: Json) -> None:
+        self._usage = event.get("usage") or (event.get("x_groq") or {}).get("usage") or self._usage
+        for choice in (event.get("choices") or ())[:1]:
+            self._ending = choice.get("finish_reason") or self._ending
+            if delta := choice.get("delta"):
+                self._read_reasoning(delta)
+                self._read_content(delta.get("content") or delta.get("refusal"))
+                for fragment in delta.get("tool_calls") or ():
+                    self._read_call(fragment)
+                if signature := delta.get("extra_content"):
+                    self._early_signature = {"extra_content": signature}
+
+    def finish(self) -> Completion:
+        if self._ending == "error":
+            raise ModelError("server", "The model's server failed in the middle of its reply.", retry=True)
+        if not self._ending:
+            raise broke_off()
+        self._tags.finish()
+        if self._calls and not any(call.replay for call in self._calls):
+            self._calls[0].replay = self._early_signature
+        usage = self._usage
+        reply = Reply(
+            text=well_formed("".join(self._text)),
+            thought=well_formed("".join(self._thought)),
+            finish=_ENDINGS.get(self._ending, "stop"),
+            usage=Usage(
+                input=as_count(usage, "prompt_tokens"),
+                output=as_count(usage, "completion_tokens"),
+                cached=as_count(usage, "prompt_tokens_details", "cached_tokens"),
+                cache_written=as_count(usage, "prompt_tokens_details", "cache_write_tokens"),
+                reasoning=as_count(usage, "completion_tokens_details", "reasoning_tokens"),
+            ),
+            replay=self._replay or None,
+        )
+        cost = usage.get("cost") if usage else None
+        return Completion(reply, self._calls, float(cost) if isinstance(cost, int | float) else None)
+
+    def _read_reasoning(self, delta: Json) -> None:
+        thought = ""
+        for name in _THOUGHT_FIELDS:
+            if thought := as_text(delta.get(name)):
+                self._replay[name] = True
+                break
+        details = delta.get("reasoning_details") or ()
+        for detail in details:
+            _merge_detail(self._replay.setdefault("reasoning_details", []), detail)
+        thought = thought or "".join(as_text(x.get("text") or x.get("summary")) for x in details)
+        if thought:
+            self._tags.expect_none()
+            self._add_thought(thought)
+
+    def _read_content(self, content: Any) -> None:
+        if isinstance(content, str):
+            self._tags.feed(content)
+            return
+        for block in content or ():  # Mistral's form
+            if block.get("type") == "thinking":
+                parts = block.get("thinking")
+                self._add_thought(as_text(parts) or "".join(as_text(x.get("text")) for x in parts or ()))
+            else:
+                self._tags.feed(as_text(block.get("text")))
+
+    def _read_call(self, fragment: Json) -> None:
+        function = fragment.get("function") or {}
+        wire_id, name = as_text(fragment.get("id")), as_text(function.get("name"))
+        piece = function.get("arguments") or ""
+        if not isinstance(piece, str):
+            piece = encode(piece).decode()
+        index = self._find_call(fragment.get("index"), wire_id, name, piece)
+        if index is None:
+            index = self._open_call()
+        self._call_at_index[fragment.get("index")] = index
+        call = self._calls[index]
+        call.id = call.id or wire_id
+        # Some servers repeat the whole name in every fragment; others send it in parts.
+        call.name = name if name.startswith(call.name) else call.name + name
+        if signature := fragment.get("extra_content"):
+            call.replay = {"extra_content": signature}
+        self._add_arguments(index, piece)
+
+    def _find_call(self, wire_index: object, wire_id: str, name: str, piece: str) -> int | None:
+        """The call that a fragment continues, or None if it starts one."""
+        index = self._call_at_index.get(wire_index)
+        if index is None and wire_index is None and self._calls:
+            index = len(self._calls) - 1
+        if index is None:
+            return None
+        if wire_id and self._calls[index].id not in ("", wire_id):
+            same_id = [i for i, call in enumerate(self._calls) if call.id == wire_id]
+            if not same_id:
+                return None
+            index = same_id[-1]
+        call = self._calls[index]
+        # Neither index nor id is new, but the call is whole and another begins.
+        begins = name and (name != call.name or not piece or piece.lstrip().startswith("{"))
+        if begins and call.name and _is_whole(call.pieces):
+            return None if piece or wire_id or name != call.name else index
+        return index
+
+    def _text_was_thought(self) -> None:
+        self._thought += self._text
+        self._text = []
+        self._emit(ev.TextWasThought())
+
+
+def _is_whole(pieces: list[str]) -> bool:
+    if not next((piece for piece in reversed(pieces) if piece.strip()), "").rstrip().endswith("}"):
+        return False
+    try:
+        parse_arguments("".join(pieces))
+    except ValueError:
+        return False
+    return True
+
+
+def _merge_detail(details: list[Json], fragment: Json) -> None:
+    """OpenRouter streams each reasoning block in fragments, and wants the whole blocks back."""
+    last = details[-1] if details else {}
+    same_block = all(last.get(name) == fragment.get(name) for name in ("type", "index"))
+    if not same_block or "data" in fragment:
+        details.append(dict(fragment))
+        return
+    for name, value in fragment.items():
+        if name in ("text", "summary"):
+            last[name] = as_text(last.get(name)) + as_text(value)
+        elif value:
+            last[name] = value

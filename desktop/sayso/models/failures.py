@@ -1,0 +1,73 @@
+"""What went wrong with a model's server, in words that name the fix."""
+
+import re
+from typing import Any
+
+from sayso.errors import SaysoError
+from sayso.journal.values import FailureKind
+from sayso.text import shorten, well_formed
+
+_OVERFLOW = re.compile(
+    "exceeds the context window|maximum context length|prompt is too long|input token count"
+    "|reduce the length|greater than the context length|exceed_context_size|context_length_exceeded",
+    re.IGNORECASE,
+)
+_NO_SUCH_MODEL = re.compile(
+    r"model_not_found|DeploymentNotFound|(unknown|invalid|not a valid) model"
+    r"|model\b.{0,120}\b(not found|not exist)",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(r"api.?key.{0,20}(invalid|not valid)|(invalid|incorrect|valid).api.?key", re.IGNORECASE)
+
+
+class ModelError(SaysoError):
+    def __init__(
+        self, kind: FailureKind, message: str, *, retry: bool = False, wait: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry = retry  # whether the same request may succeed soon
+        self.wait = wait  # seconds that the server asked for
+        self.complaint = ""  # the server's own words about a request that it found malformed
+
+
+def broke_off() -> ModelError:
+    return ModelError("connection", "The model's reply broke off before its end.", retry=True)
+
+
+def from_error_body(body: Any, status: int | None = None, wait: float | None = None) -> ModelError:
+    """For an HTTP error, or with no `status` for an error inside a stream."""
+    whole = str(body)[:10_000]
+    said = f" The server said: {words}" if (words := _words_in(body)) else ""
+    if status == 401 or status == 403 or _BAD_KEY.search(whole):
+        advice = "Check the key in Settings, or SAYSO_API_KEY on the command line."
+        return ModelError("key", f"The server did not accept the API key. {advice}{said}")
+    if status == 402 or "insufficient_quota" in whole:
+        return ModelError("rate_limit", f"The account has no credit left with this provider.{said}")
+    if status == 429 or "rate_limit_exceeded" in whole:
+        advice = f"Try again in {wait:,.0f} s." if wait else "Try again shortly."
+        return ModelError("rate_limit", f"The rate limit was reached. {advice}{said}", retry=True, wait=wait)
+    if status == 413 or _OVERFLOW.search(whole):
+        advice = "Start a new conversation, or choose a model with a larger context."
+        return ModelError("overflow", f"The conversation no longer fits the model. {advice}{said}")
+    if _NO_SUCH_MODEL.search(whole):
+        return ModelError("model", f"The server does not know this model. Choose another.{said}")
+    if status is not None and (status in (404, 405) or 300 <= status < 400):
+        advice = "Check the model's name, the address (it often ends in /v1) and the API."
+        return ModelError("model", f"The server has nothing at this address (HTTP {status}). {advice}{said}")
+    if status is None or status >= 500 or status in (408, 409) or "tool_use_failed" in whole:
+        code = f" (HTTP {status})" if status else ""
+        return ModelError("server", f"The model's server failed{code}.{said}", retry=True, wait=wait)
+    error = ModelError("server", f"The server refused the request (HTTP {status}).{said}")
+    error.complaint = whole
+    return error
+
+
+def _words_in(body: Any) -> str:
+    for _ in range(4):  # Gemini wraps its error in a list, and others in one object or two
+        if isinstance(body, list) and body:
+            body = body[0]
+        elif isinstance(body, dict):
+            body = body.get("error") or body.get("message") or body.get("detail") or str(body)
+    text = str(body or "")
+    return "" if text.lstrip().startswith("<") else shorten(well_formed(text), 400)

@@ -1,0 +1,141 @@
+"""The providers that Sayso knows, and how each departs from the common protocol."""
+
+import ipaddress
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from sayso.errors import SaysoError
+from sayso.journal.values import Api
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    label: str
+    base_url: str  # a part in <angle brackets> is the user's to fill in
+    api: Api = "chat"
+    key_variable: str = ""  # the environment variable that its key usually has
+    local: bool = False  # runs models itself, so it needs no key and costs nothing
+    advice: str = ""
+    refuses: frozenset[str] = frozenset()  # request fields to leave out, and USER_AFTER_RESULT
+    call_ids: str = r"[\w.:-]{1,40}"
+    headers: tuple[tuple[str, str], ...] = ()  # "{key}" stands for the key
+
+    def serves(self, address: str) -> bool:
+        """Whether `address` has this provider's scheme, host and port."""
+        own, other = urlsplit(self.base_url), urlsplit(address.replace("//127.0.0.1", "//localhost", 1))
+        host = re.sub(r"<\w+>", "[a-z0-9-]+", re.escape(own.netloc))
+        return own.scheme == other.scheme and re.fullmatch(host, other.netloc) is not None
+
+
+USER_AFTER_RESULT = "a user message straight after a tool result"
+_REASONING = frozenset({"reasoning", "reasoning_content"})
+
+OTHER = Preset("other", "Other OpenAI-compatible server", "")
+PRESETS = (
+    Preset("openai", "OpenAI", "https://api.openai.com/v1", "responses", "OPENAI_API_KEY"),
+    Preset(
+        "anthropic",
+        "Anthropic",
+        "https://api.anthropic.com/v1",
+        key_variable="ANTHROPIC_API_KEY",
+        advice="Anthropic's OpenAI-compatible endpoint returns no reasoning and caches no prompts.",
+        headers=(("x-api-key", "{key}"), ("anthropic-version", "2023-06-01")),  # for the model list
+    ),
+    Preset(
+        "gemini",
+        "Google Gemini",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        key_variable="GEMINI_API_KEY",
+        refuses=_REASONING | {"additionalProperties"},
+    ),
+    Preset("openrouter", "OpenRouter", "https://openrouter.ai/api/v1", key_variable="OPENROUTER_API_KEY"),
+    Preset("deepseek", "DeepSeek", "https://api.deepseek.com", key_variable="DEEPSEEK_API_KEY"),
+    Preset(
+        "mistral",
+        "Mistral",
+        "https://api.mistral.ai/v1",
+        key_variable="MISTRAL_API_KEY",
+        refuses=_REASONING | {"stream_options", USER_AFTER_RESULT},
+        call_ids="[A-Za-z0-9]{9}",
+    ),
+    Preset("groq", "Groq", "https://api.groq.com/openai/v1", key_variable="GROQ_API_KEY", refuses=_REASONING),
+    Preset(
+        "azure",
+        "Azure OpenAI",
+        "https://<resource>.openai.azure.com/openai/v1",
+        "responses",
+        "AZURE_OPENAI_API_KEY",
+        advice="The model's name is the name of your deployment.",
+    ),
+    Preset(
+        "bedrock",
+        "Amazon Bedrock",
+        "https://bedrock-mantle.<region>.api.aws/openai/v1",
+        key_variable="AWS_BEARER_TOKEN_BEDROCK",
+        advice="For gpt-oss, end the address with /v1 alone. GPT-5.4 and later need the Responses API.",
+    ),
+    Preset(
+        "ollama",
+        "Ollama",
+        "http://localhost:11434/v1",
+        local=True,
+        advice="Ollama drops old messages past 4,000 tokens by default. Raise OLLAMA_CONTEXT_LENGTH.",
+    ),
+    Preset(
+        "llamacpp",
+        "llama.cpp",
+        "http://localhost:9931/v1",
+        local=True,
+        advice="Start llama-server with --jinja. Older builds listen on port 8080.",
+    ),
+    Preset("lmstudio", "LM Studio", "http://localhost:1234/v1", local=True),
+    Preset(
+        "vllm",
+        "vLLM",
+        "http://localhost:8000/v1",
+        local=True,
+        advice="Start vLLM with --enable-auto-tool-choice and a --tool-call-parser.",
+    ),
+    OTHER,
+)
+
+
+def preset_for(address: str, name: str = "") -> Preset:
+    """The preset called `name`, else the one that serves `address`."""
+    named = (preset for preset in PRESETS if preset.name == name)
+    serving = (preset for preset in PRESETS if preset.serves(address))
+    return next(named, None) or next(serving, OTHER)
+
+
+def normalise_address(address: str) -> str:
+    """The one spelling under which a server's key is filed. Raises SaysoError for a bad address."""
+    example = "It should look like http://localhost:11434/v1."
+    try:
+        parts = urlsplit(address.strip())
+        port = parts.port
+    except ValueError as error:
+        raise SaysoError(f"That is not a server address: {error}. {example}") from None
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise SaysoError("A server address may hold no password and no query. Give the key separately.")
+    if "<" in address:
+        raise SaysoError("Fill in the part of the address that is in <angle brackets>.")
+    if parts.scheme not in ("http", "https") or not parts.hostname or port == 0 or " " in parts.netloc:
+        raise SaysoError(f"That is not a server address. {example}")
+    path = re.sub(r"/(chat/completions|responses)$", "", parts.path.rstrip("/"))
+    return f"{parts.scheme}://{parts.netloc.lower()}{path}"
+
+
+def is_loopback(address: str) -> bool:
+    host = urlsplit(address).hostname or ""
+    try:
+        number = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return number.is_loopback or number.is_unspecified
+
+
+def is_local(address: str, model: str = "") -> bool:
+    """Whether the conversation stays on this computer. Ollama relays its "cloud" models."""
+    return is_loopback(address) and not model.endswith(("-cloud", ":cloud"))

@@ -1,0 +1,69 @@
+"""A conversation's trace as plain data."""
+
+import msgspec
+
+from sayso.journal import events as ev
+from sayso.journal.state import Call, Conversation, Run, Step
+from sayso.journal.values import Json
+from sayso.trace.spans import decision_of, step_spans, tokens_by_source
+
+
+def report(conversation: Conversation) -> Json:
+    return {
+        "conversation": conversation.id,
+        "runs": [_run(run) for run in conversation.runs],
+        "steps": [_step(step) for step in conversation.steps],
+    }
+
+
+def _run(run: Run) -> Json:
+    return {
+        "message": run.started.text,
+        "notes": [entry.text for entry in run.entries if isinstance(entry, ev.NoteAdded)],
+        "options": msgspec.structs.asdict(run.options),
+        "steps": [step.number for step in run.steps],
+        "status": run.finished.status if run.finished else "unfinished",
+        "text": run.finished.text if run.finished else "",
+        "tokens": run.tokens,
+        "cost": run.cost,
+    }
+
+
+def _step(step: Step) -> Json:
+    finished = step.finished
+    return {
+        "step": step.number,
+        "model": step.options.model,
+        "started_at": step.started.at,
+        "seconds": next(step_spans(step)).seconds,
+        "first_token": finished and finished.first_token,
+        "usage": finished and msgspec.structs.asdict(finished.reply.usage),
+        "tokens_by_source": tokens_by_source(step),
+        "cost": finished and finished.cost,
+        "retries": [retry.reason for retry in step.retries],
+        "finish": finished and finished.reply.finish,
+        "thought": str(step.thought),
+        "text": str(step.text),
+        "calls": [_call(call) for call in step.calls],
+    }
+
+
+def _call(call: Call) -> Json:
+    finished = call.finished
+    return {
+        "call": call.id,
+        "tool": call.tool,
+        "requested": call.requested.arguments,
+        "arguments": call.arguments,
+        "decision": decision_of(call),
+        "decisions": [
+            {"decision": event.decision, "by": event.by, "at": event.at, "note": event.note}
+            for event in call.history
+            if isinstance(event, ev.CallDecided)
+        ],
+        "status": finished.status if finished else "pending",
+        "result": finished and finished.result,
+        "seconds": finished and finished.seconds,
+        "undoable": call.can_undo,
+        "undone": call.undone,
+    }

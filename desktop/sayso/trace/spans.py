@@ -1,0 +1,81 @@
+"""A conversation as timed spans: each step, and under it its retries, waits and calls."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from sayso.journal import events as ev
+from sayso.journal.state import Call, Step
+from sayso.models.models import BYTES_PER_TOKEN
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    kind: Literal["model", "retry", "wait", "call"]
+    label: str
+    depth: int
+    start: float
+    end: float | None  # None: still going
+    step: Step
+    call: Call | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        return None if self.end is None else self.end - self.start
+
+
+def step_spans(step: Step) -> Iterator[Span]:
+    yield Span("model", f"Step {step.number} · model", 0, step.started.at, _end_of(step), step)
+    for retry in step.retries:
+        yield Span("retry", "retry", 1, retry.at, retry.at + retry.delay, step)
+    for call in step.calls:
+        yield from _call_spans(call)
+
+
+def decision_of(call: Call) -> str:
+    """Who let the call run, or refused it. Empty when it never got that far."""
+    if call.awaits_approval:
+        return "waiting for you"
+    if (decided := call.decided) is None or decided.decision == "revise":
+        return ""
+    if decided.by != "user":
+        return f"{'allowed' if decided.decision == 'allow' else 'denied'} by {decided.by}"
+    if decided.decision == "reject":
+        return "you rejected"
+    return "you approved" if call.edit is None else "you edited and approved"
+
+
+def tokens_by_source(step: Step) -> dict[str, int]:
+    """The request's tokens, shared out among its sources by their size."""
+    sizes = step.started.sizes
+    size = sum(sizes.values())
+    tokens = step.finished.reply.usage.input if step.finished else size // BYTES_PER_TOKEN
+    return {source: round(tokens * part / size) for source, part in sizes.items() if part}
+
+
+def _end_of(step: Step) -> float | None:
+    if step.finished:
+        return step.finished.at
+    run = step.run
+    last_began = (step.retries[-1] if step.retries else step.started).seq
+    later = [*run.endings, *(other.started for other in run.steps)]
+    return min((event.at for event in later if event.seq > last_began), default=None)
+
+
+def _call_spans(call: Call) -> Iterator[Span]:
+    step, depth = call.step, 1
+    asked: ev.CallEvent | None = None
+    began = call.requested.at
+    for event in call.history:
+        if isinstance(event, ev.ApprovalRequested | ev.QuestionAsked):
+            asked = asked or event
+        elif asked and isinstance(event, ev.CallDecided | ev.QuestionAnswered | ev.CallFinished):
+            yield Span("wait", "waited for you", depth, asked.at, event.at, step, call)
+            asked, began = None, event.at
+    if asked:
+        yield Span("wait", "waiting for you", depth, asked.at, None, step, call)
+    elif finished := call.finished:
+        began = max(began, finished.at - finished.seconds)
+        yield Span("call", call.tool, depth, began, finished.at, step, call)
+    else:
+        yield Span("call", call.tool, depth, began, None, step, call)
