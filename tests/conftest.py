@@ -3,11 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.chat import Chat
+from tests.support.model import FakeModel
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
-
-from tests.support.model import FakeModel  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -32,3 +33,10 @@ def workspace(tmp_path):
 def model():
     with FakeModel() as server:
         yield server
+
+
+@pytest.fixture
+async def chat(model, workspace):
+    chat = Chat(model, workspace)
+    yield chat
+    await chat.engine.close()

@@ -8,11 +8,10 @@ from sayso.agent.limits import WorkClock, summarise
 from sayso.agent.loop import Agent, Ending
 from sayso.consent.outcomes import close_unfinished
 from sayso.consent.waits import Waits
-from sayso.errors import SaysoError
+from sayso.errors import SaysoError, StorageError
 from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Run
-from sayso.journal.store import JournalError
 from sayso.models.failures import ModelError
 from sayso.settings.schema import Limits
 
@@ -74,7 +73,7 @@ class Drive:
             self.active = False
             text = summarise(self._run, ending.text) if ending.status == "limit" else ending.text
             self._log.append(self._finished(Ending(ending.status, text, ending.failure)))
-        except JournalError as error:
+        except StorageError as error:
             self.active = False
             self._log.report_unsaved(self._finished(Ending("failed", str(error))))
         finally:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from sayso.agent.context import ContextBuilder
+from sayso.errors import StorageError
 from sayso.journal import events as ev
 from sayso.journal.log import Log, new_id
 from sayso.journal.requests import rebuild_request
 from sayso.journal.state import Run, Step
-from sayso.journal.store import JournalError
 from sayso.models.dialect import Completion, WireCall
 from sayso.models.failures import ModelError
 from sayso.models.models import Model
@@ -138,7 +138,7 @@ class _Draft:
             thought_offset=self._saved_thought,
             thought=well_formed(thought[self._saved_thought :]),
         )
-        with suppress(JournalError):  # saving the whole reply will fail too, and say why
+        with suppress(StorageError):  # saving the whole reply will fail too, and say why
             self._log.append(saved)
             self._saved_text = saved.text_offset + len(saved.text)
             self._saved_thought = saved.thought_offset + len(saved.thought)

@@ -13,11 +13,10 @@ from sayso.consent.outcomes import UNKNOWN_ADVICE, finish, rejection
 from sayso.consent.policy import Policy, Verdict
 from sayso.consent.validation import Validator
 from sayso.consent.waits import Waits
-from sayso.errors import SaysoError
+from sayso.errors import SaysoError, StorageError
 from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Call
-from sayso.journal.store import JournalError
 from sayso.journal.values import CallStatus, Change, Json, Preview
 from sayso.text import well_formed
 from sayso.tools.contract import CallContext, OutcomeUnknown, Plan, Result, Stale, Target, Tool, ToolError
@@ -92,7 +91,7 @@ class Passage:
         card, decided = call.approval, call.decided
         try:
             current = await self._propose(self.asked if call.edit is None else call.edit)
-        except JournalError:
+        except StorageError:
             raise
         except Exception as error:
             await finish(self.log, call, "error", Result(_explain(error)))
@@ -129,6 +128,8 @@ class Passage:
             edited = await self._propose(decided.arguments)
             if edited.failure or edited.verdict.action == "deny":
                 raise ToolError(edited.failure or f"it is denied ({edited.verdict.reason}).")
+        except StorageError:
+            raise
         except Exception as error:
             self._show(shown, f"Your edit was not used: {_explain(error)}")
             return None
@@ -208,7 +209,7 @@ class Passage:
         status: CallStatus
         try:
             status, result = "ok", await self.tool.run(proposal.arguments, self.context, proposal.plan)
-        except JournalError:
+        except StorageError:
             raise
         except Stale:
             return False

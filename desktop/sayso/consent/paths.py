@@ -55,7 +55,7 @@ class Glob:
     def __init__(self, pattern: str, workspace: Path | None) -> None:
         parts = PurePath(os.path.expanduser(pattern)).parts
         fixed = next((i for i, part in enumerate(parts) if _WILDCARD.search(part)), len(parts))
-        self._start = Path(workspace or "", *parts[:fixed])
+        self._start = Path(os.path.normpath(Path(workspace or "", *parts[:fixed])))
         self._wild = parts[fixed:]
         self._bare_name = parts[0].casefold() if len(parts) == 1 and not os.path.isabs(parts[0]) else None
 

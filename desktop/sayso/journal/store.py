@@ -10,7 +10,7 @@ import msgspec
 import sqlalchemy as sa
 from filelock import BaseFileLock, FileLock
 
-from sayso.errors import SaysoError
+from sayso.errors import StorageError
 from sayso.journal import events as ev
 from sayso.journal import tables
 from sayso.journal.blobs import Blobs
@@ -21,10 +21,6 @@ _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(list[ev.StoredEvent]).decode
 # Compiled by hand, because it runs several times in every step.
 _INSERT_EVENT = "INSERT INTO events (conversation, seq, body) VALUES (?, ?, ?)"
-
-
-class JournalError(SaysoError):
-    pass
 
 
 class ConversationInfo(NamedTuple):
@@ -89,7 +85,7 @@ class Store:
             return _decode(b"[%s]" % b",".join(bodies))
         except msgspec.MsgspecError as error:
             message = f"Conversation {conversation} is damaged, or was written by a newer Sayso: {error}."
-            raise JournalError(message) from error
+            raise StorageError(message) from error
 
     def find(self, conversation: str) -> ConversationInfo | None:
         return next(iter(self._select(tables.conversations.c.id == conversation)), None)
@@ -144,7 +140,7 @@ class Store:
             yield
         except (sa.exc.DBAPIError, OSError) as error:
             cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
-            raise JournalError(f"Sayso cannot use its database {self._path}: {cause}.") from error
+            raise StorageError(f"Sayso cannot use its database {self._path}: {cause}.") from error
 
 
 def _said_in(event: ev.Event) -> str:

@@ -150,6 +150,8 @@ class ChatReader(StreamReader):
             piece = encode(piece).decode()
         index = self._find_call(fragment.get("index"), wire_id, name, piece)
         if index is None:
+            if not name and not wire_id and fragment.get("index") in self._call_at_index:
+                name = self._calls[self._call_at_index[fragment.get("index")]].name
             index = self._open_call()
         self._call_at_index[fragment.get("index")] = index
         call = self._calls[index]
@@ -174,10 +176,8 @@ class ChatReader(StreamReader):
             index = same_id[-1]
         call = self._calls[index]
         # Neither index nor id is new, but the call is whole and another begins.
-        begins = name and (name != call.name or not piece or piece.lstrip().startswith("{"))
-        if begins and call.name and _is_whole(call.pieces):
-            return None if piece or wire_id or name != call.name else index
-        return index
+        begins = piece.lstrip().startswith("{") or (name not in ("", call.name) and call.name)
+        return None if begins and _is_whole(call.pieces) else index
 
     def _text_was_thought(self) -> None:
         self._thought += self._text

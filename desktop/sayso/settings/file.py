@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from sayso.errors import SaysoError
+from sayso.errors import StorageError
 from sayso.settings.folders import make_private
 from sayso.settings.schema import Settings, Workspace
 
@@ -21,7 +21,7 @@ class SettingsFile:
     def read(self) -> Settings:
         """The settings as the file has them now, so that a revoked rule stops applying at once.
 
-        Raises SaysoError for a broken file: running on defaults would drop the user's deny rules.
+        Raises StorageError for a broken file: running on defaults would drop the user's deny rules.
         """
         try:
             status = self.path.stat()
@@ -32,9 +32,9 @@ class SettingsFile:
         except FileNotFoundError:
             return Settings()
         except UnicodeDecodeError as error:
-            raise SaysoError(f"{self.path} is not UTF-8 text. Save it as UTF-8.") from error
+            raise StorageError(f"{self.path} is not UTF-8 text. Save it as UTF-8.") from error
         except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
-            raise SaysoError(f"{self.path} cannot be used: {error}. Fix the file or remove it.") from error
+            raise StorageError(f"{self.path} cannot be used: {error}. Fix the file or remove it.") from error
         return self._settings
 
     def update(self, **fields: Any) -> None:
@@ -52,7 +52,7 @@ class SettingsFile:
                     document.pop(name, None)
             self._write(tomlkit.dumps(document))
         except (OSError, msgspec.ValidationError) as error:
-            raise SaysoError(f"The settings were not saved: {error}.") from error
+            raise StorageError(f"The settings were not saved: {error}.") from error
 
     def update_workspace(self, path: str, **fields: Any) -> None:
         settings = self.read()
