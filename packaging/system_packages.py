@@ -1,0 +1,104 @@
+"""What pip cannot supply on Linux: Qt's system libraries, a font, and Debian's venv module."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+# What QtCore, QtGui, QtDBus and the xcb platform plugin link to, each with its Debian package.
+QT_LIBRARIES = {
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libX11-xcb.so.1": "libx11-xcb1",
+    "libX11.so.6": "libx11-6",
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libfreetype.so.6": "libfreetype6",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libgthread-2.0.so.0": "libglib2.0-0",
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-image.so.0": "libxcb-image0",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-randr.so.0": "libxcb-randr0",
+    "libxcb-render-util.so.0": "libxcb-render-util0",
+    "libxcb-render.so.0": "libxcb-render0",
+    "libxcb-shape.so.0": "libxcb-shape0",
+    "libxcb-shm.so.0": "libxcb-shm0",
+    "libxcb-sync.so.1": "libxcb-sync1",
+    "libxcb-util.so.1": "libxcb-util1",
+    "libxcb-xfixes.so.0": "libxcb-xfixes0",
+    "libxcb-xkb.so.1": "libxcb-xkb1",
+    "libxcb.so.1": "libxcb1",
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+    "libxkbcommon.so.0": "libxkbcommon0",
+    "libz.so.1": "zlib1g",
+    "libzstd.so.1": "libzstd1",
+}
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def run_aside(command: Sequence[str], cwd: Path | None = None) -> bool:
+    """Run it clear of stdin and stdout, and say whether it succeeded."""
+    return subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode == 0
+
+
+def install_qt_libraries() -> bool:
+    """False if some are missing on a system whose package names are not known here."""
+    if sys.platform != "linux":
+        return True
+    missing = [library for library in QT_LIBRARIES if not _loads(library)]
+    if not _is_debian():
+        if missing:
+            tell(f"If the window does not open, install the packages that provide: {' '.join(missing)}")
+        return not missing
+    packages = {QT_LIBRARIES[library] for library in missing}
+    if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
+        packages.add("fonts-dejavu-core")
+    if packages:
+        _apt_install(sorted(packages), "Sayso's window needs some system packages.")
+    return True
+
+
+def install_venv_module() -> None:
+    reason = "This Python comes without the part that creates environments (ensurepip)."
+    if not _is_debian():
+        sys.exit(f"{reason} Install it, then run this again.")
+    _apt_install([f"python3.{sys.version_info.minor}-venv"], reason)
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def _is_debian() -> bool:
+    return Path("/etc/debian_version").exists()
+
+
+def _apt_install(packages: Sequence[str], reason: str) -> None:
+    """Install them if that needs no password. Otherwise exit, with the line to run."""
+    install = ["install", "-y", "--no-install-recommends", *packages]
+    sudo = [] if os.geteuid() == 0 else ["sudo"]
+    if not sudo or _has_passwordless_sudo():
+        tell(f"{reason} Installing {' '.join(packages)}.")
+        apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-oDPkg::Lock::Timeout=120"]
+        run_aside([*apt, "update"])  # one broken source fails this, yet the install may still work
+        if run_aside([*apt, *install]):
+            return
+    line = " ".join([*sudo, "apt-get", "update;", *sudo, "apt-get", *install])
+    sys.exit(f"{reason} Run this line, then try again:\n\n    {line}\n")
+
+
+def _has_passwordless_sudo() -> bool:
+    probe = ["sudo", "--non-interactive", "true"]
+    return bool(shutil.which("sudo")) and subprocess.run(probe, capture_output=True).returncode == 0
