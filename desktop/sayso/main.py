@@ -29,6 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def build_engine(folders: Folders, settings: SettingsFile, environment: Mapping[str, str]) -> Engine:
     from sayso.agent.conversations import Conversations
     from sayso.agent.engine import Engine
+    from sayso.agent.equipment import Outfitter
     from sayso.agent.loop import Agent
     from sayso.journal.store import Store
     from sayso.models.models import Models
@@ -36,6 +37,7 @@ def build_engine(folders: Folders, settings: SettingsFile, environment: Mapping[
     from sayso.tools.basics import AskUser, CurrentTime
     from sayso.tools.files import file_tools
     from sayso.tools.results import ReadResult
+    from sayso.tools.toolbox import FixedTools
 
     try:
         make_private(folders.data)
@@ -43,6 +45,6 @@ def build_engine(folders: Folders, settings: SettingsFile, environment: Mapping[
         raise SaysoError(f"Sayso cannot use its data folder {folders.data}: {error.strerror}.") from error
     keys = Keys(folders.keyring_service)
     models = Models(settings, keys, environment)
-    tools = [*file_tools(), ReadResult(), AskUser(), CurrentTime()]
-    agent = Agent(settings, folders, models, tools)
+    built_in = FixedTools(*file_tools(), ReadResult(), AskUser(), CurrentTime())
+    agent = Agent(settings, folders, models, Outfitter([built_in]))
     return Engine(Conversations(Store(folders.data), agent), keys, models)

@@ -2,7 +2,7 @@ import pytest
 
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
-from sayso.settings.schema import Rule
+from sayso.settings.rules import Rule
 from tests.support.chat import eventually
 from tests.support.model import call, calls, say
 

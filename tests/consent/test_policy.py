@@ -10,7 +10,7 @@ from sayso.consent.policy import Policy
 from sayso.consent.validation import Validator
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
-from sayso.settings.schema import Rule
+from sayso.settings.rules import Rule
 from sayso.tools.contract import Target
 
 
@@ -23,7 +23,7 @@ def judge(home, workspace):
         policy = Policy(settings, Folders(home, home, "test"), workspace, "this")
         effect = "read" if tool.startswith("read") else "write"
         targets = [Target("path", str((workspace / path).resolve())) for path in paths]
-        return policy.judge(SimpleNamespace(name=tool, effect=effect), arguments, targets).action
+        return policy.judge(SimpleNamespace(name=tool, effect_of=lambda _: effect), arguments, targets).action
 
     return judge
 

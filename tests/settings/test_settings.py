@@ -6,7 +6,8 @@ from sayso.errors import SaysoError
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
 from sayso.settings.keys import Keys
-from sayso.settings.schema import Provider, Rule
+from sayso.settings.rules import Rule
+from sayso.settings.schema import Provider
 
 
 def test_an_update_keeps_the_users_comments(tmp_path):

@@ -6,8 +6,6 @@ extends the one before it, which keeps the provider's prompt cache warm.
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
-from importlib.resources import files
 
 from sayso.journal import events as ev
 from sayso.journal.requests import Request
@@ -15,17 +13,6 @@ from sayso.journal.state import Conversation, Run, Step
 from sayso.models.dialect import Dialect
 from sayso.models.presets import USER_AFTER_RESULT
 from sayso.tools.contract import Tool
-
-
-@cache
-def _standing_instructions() -> str:
-    return files("sayso_resources").joinpath("prompts/assistant.md").read_text(encoding="utf-8")
-
-
-def instructions_for(workspace: str | None) -> str:
-    if workspace is None:
-        return _standing_instructions() + "No folder is open. To work on files, the user must choose one."
-    return _standing_instructions() + "File paths are relative to the user's workspace folder."
 
 
 class ContextBuilder:

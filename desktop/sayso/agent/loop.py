@@ -1,11 +1,10 @@
 """Think, act, observe."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sayso.agent.context import instructions_for
+from sayso.agent.equipment import Outfitter
 from sayso.agent.limits import Budget
 from sayso.agent.steps import Stepper
 from sayso.consent.gate import Gate
@@ -20,8 +19,6 @@ from sayso.models.presets import is_local
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
 from sayso.settings.schema import Limits
-from sayso.tools.contract import Tool
-from sayso.tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True)
@@ -35,12 +32,12 @@ class Agent:
     """Takes a run from wherever the journal has it to its next ending."""
 
     def __init__(
-        self, settings: SettingsFile, folders: Folders, models: Models, tools: Sequence[Tool]
+        self, settings: SettingsFile, folders: Folders, models: Models, outfitter: Outfitter
     ) -> None:
         self._settings = settings
         self._folders = folders
         self._models = models
-        self._tools = tools
+        self._outfitter = outfitter
 
     def limits(self) -> Limits:
         return self._settings.read().limits
@@ -48,11 +45,10 @@ class Agent:
     async def drive(self, log: Log, run: Run, waits: Waits, halted: asyncio.Event) -> Ending:
         options = run.options
         workspace = Path(options.workspace) if options.workspace else None
-        toolbox = Toolbox([tool for tool in self._tools if workspace or not tool.needs_workspace])
+        equipment = await self._outfitter.equip(log, run)
         policy = Policy(self._settings, self._folders, workspace, log.conversation.id)
-        gate = Gate(log, toolbox, policy, waits, workspace, halted)
+        gate = Gate(log, equipment, policy, waits, workspace, halted)
         budget = Budget(run, self.limits())
-        instructions = instructions_for(options.workspace)
         stepper = Stepper(log, await self._models.open(options, log.conversation.id))
         while True:
             if run.steps:
@@ -62,7 +58,8 @@ class Agent:
             if reason := budget.exhausted():
                 return Ending("limit", reason)
             self._check_destination(log, run)
-            await stepper.take(run, instructions, toolbox.offered())
+            await equipment.refresh()
+            await stepper.take(run, equipment.instructions, equipment.offered())
 
     def _check_destination(self, log: Log, run: Run) -> None:
         marked = [Path(x.path).expanduser() for x in self._settings.read().workspaces if x.local_models_only]

@@ -125,7 +125,7 @@ def _announce_approval(call: Call) -> None:
         call=call.id,
         tool=call.tool,
         arguments=call.arguments,
-        preview={"summary": preview.summary, "text": preview.text, "undoable": preview.undoable},
+        preview={"summary": preview.summary, "text": preview.plain_text, "undoable": preview.undoable},
         warnings=[*filter(None, [notice]), *preview.warnings],
     )
 

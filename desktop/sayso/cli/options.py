@@ -39,6 +39,7 @@ def resolve_options(flags: Namespace, settings: Settings, earlier: RunOptions | 
         model=well_formed(flags.model or options.model),
         api=flags.api or options.api,
         max_steps=flags.max_steps or options.max_steps,
+        mcp_config=resolve_file(flags.mcp_config) if flags.mcp_config else options.mcp_config,
         workspace=resolve_workspace(flags.workspace) if flags.workspace else options.workspace,
     )
 
@@ -49,6 +50,13 @@ def resolve_workspace(folder: str) -> str:
         raise UsageError(f"{folder} is not a folder.")
     if well_formed(path) != path:
         raise UsageError(f"The name of {folder} is not valid UTF-8. Rename the folder.")
+    return path
+
+
+def resolve_file(name: str) -> str:
+    path = os.path.abspath(os.path.expanduser(name))
+    if not os.path.isfile(path):
+        raise UsageError(f"There is no file {name}.")
     return path
 
 

@@ -54,6 +54,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--model", metavar="NAME")
     group.add_argument("--api", choices=("chat", "responses"))
     group.add_argument("--max-steps", metavar="N", type=_positive)
+    group.add_argument("--mcp-config", metavar="FILE", help='MCP servers, as {"mcpServers": {…}}')
 
 
 def _positive(text: str) -> int:

@@ -110,7 +110,7 @@ class Terminal:
         preview = call.approval.preview
         undo = "can be undone" if preview.undoable else "cannot be undone"
         self._say(f"\n{visible_line(preview.summary)}? ({undo})", "yellow")
-        text = preview.text
+        text = preview.plain_text
         if preview.shape == "arguments":
             text = f"{text}\n{json.dumps(call.arguments, indent=2, ensure_ascii=False)}".strip()
         # Indented, so that no line of it can pass for one of ours.

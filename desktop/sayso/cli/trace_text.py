@@ -30,11 +30,14 @@ def _step_lines(step: Step) -> Iterator[str]:
         yield f"  retried: {shorten(retry.reason, 200)}"
     if text := shorten(str(step.text), 200):
         yield f"  {text}"
-    yield from map(_call_line, step.calls)
+    for call in step.calls:
+        yield from _call_lines(call, "  ")
 
 
-def _call_line(call: Call) -> str:
-    facts = [f"  {call.id} {call.tool} {shorten(call.requested.arguments, 80)}", decision_of(call)]
+def _call_lines(call: Call, indent: str) -> Iterator[str]:
+    facts = [f"{indent}{call.id} {call.tool} {shorten(call.requested.arguments, 80)}", decision_of(call)]
     if call.finished:
         facts += [call.finished.status, duration(call.finished.seconds), "undone" if call.undone else ""]
-    return " · ".join(filter(None, facts))
+    yield " · ".join(filter(None, facts))
+    for child in call.children:
+        yield from _call_lines(child, indent + "  ")

@@ -1,5 +1,6 @@
 """What the gate lends a tool for one call."""
 
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from sayso.consent.outcomes import short_handle
@@ -8,16 +9,29 @@ from sayso.consent.waits import Waits
 from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Call
-from sayso.journal.values import Json
+from sayso.journal.values import Change, Json, Preview
 from sayso.text import well_formed
-from sayso.tools.contract import Answer
+from sayso.tools.contract import Answer, Outcome
+
+CallTools = Callable[[Call, Sequence[tuple[str, Json]]], Awaitable[list[Outcome]]]
 
 
 class LentContext:
     """Implements `tools.contract.CallContext`."""
 
-    def __init__(self, call: Call, log: Log, policy: Policy, waits: Waits, workspace: Path | None) -> None:
+    def __init__(
+        self,
+        call: Call,
+        log: Log,
+        policy: Policy,
+        waits: Waits,
+        workspace: Path | None,
+        call_tools: CallTools,
+    ) -> None:
         self.workspace = workspace
+        self.conversation = log.conversation
+        self.nested = call.caller is not None
+        self._call_tools = call_tools
         self.blobs = log.blobs
         self._call = call
         self._log = log
@@ -35,11 +49,26 @@ class LentContext:
                 return self.blobs.path(call.finished.handle)
         return None
 
-    def report_progress(self, message: str, fraction: float | None = None) -> None:
-        if self._call.finished is None:
-            self._log.stream(ev.CallProgress(parent=self._call.seq, message=message, fraction=fraction))
+    def shown(self, arguments: Json) -> Preview | None:
+        card = self._call.approval
+        return card.preview if card and arguments == self._call.arguments else None
 
-    async def ask(self, message: str, schema: Json, asker: str = "") -> Answer:
+    def report_progress(self, message: str = "", fraction: float | None = None, output: str = "") -> None:
+        if self._call.finished is None:
+            progress = ev.CallProgress(
+                parent=self._call.seq, message=message, fraction=fraction, output=output
+            )
+            self._log.stream(progress)
+
+    def restate_changes(self, changes: tuple[Change, ...]) -> None:
+        call = self._call
+        intent = ev.CallStarted(parent=call.seq, call=call.id, changes=changes, arguments=call.edit)
+        self._log.append(intent, durable=True)
+
+    async def call(self, requests: Sequence[tuple[str, Json]]) -> list[Outcome]:
+        return await self._call_tools(self._call, requests)
+
+    async def ask(self, message: str, schema: Json, asker: str = "", url: str = "") -> Answer:
         call, number = self._call, self._questions_asked
         self._questions_asked += 1
         # A call that is run again after a restart finds its question, and perhaps the answer.
@@ -52,6 +81,7 @@ class LentContext:
                     message=well_formed(message),
                     schema=schema,
                     asker=asker,
+                    url=url,
                 )
             )
         elif call.questions[number].answer is None:

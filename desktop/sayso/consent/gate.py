@@ -5,19 +5,24 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import msgspec
+
 from sayso.consent.context import LentContext
-from sayso.consent.order import Footprint
 from sayso.consent.outcomes import close_unfinished, finish
 from sayso.consent.passage import Passage
 from sayso.consent.policy import Policy
 from sayso.consent.validation import Validator
 from sayso.consent.waits import Waits
+from sayso.journal import events as ev
 from sayso.journal.arguments import parse_arguments
-from sayso.journal.log import Log
+from sayso.journal.log import Log, new_id
 from sayso.journal.state import Call
+from sayso.journal.values import Json
 from sayso.text import shorten
-from sayso.tools.contract import Result, Tool
+from sayso.tools.contract import Outcome, Result, Tool, ToolError
 from sayso.tools.toolbox import Toolbox
+
+MAX_NESTED_CALLS = 5_000
 
 
 class Gate:
@@ -40,27 +45,64 @@ class Gate:
         self._halted = halted
         self._validators: dict[Tool, Validator] = {}
 
-    async def settle(self, calls: Sequence[Call]) -> None:
-        """Return when each call has its result."""
+    async def settle(self, calls: Sequence[Call]) -> dict[str, Result]:
+        """Return when each call has its result, with what the tools that ran gave back."""
         passages = [passage for call in calls if (passage := await self._admit(call))]
         if len(passages) == 1:
-            return await passages[0].go(inputs=(), earlier=())
-        footprints = [Footprint(passage.tool.effect, await passage.targets()) for passage in passages]
+            await passages[0].go(inputs=(), earlier=())
+        elif passages:
+            await self._go_in_order(passages)
+        return {passage.call.id: passage.result for passage in passages if passage.result}
+
+    async def _go_in_order(self, passages: Sequence[Passage]) -> None:
+        footprints = [await passage.footprint() for passage in passages]
         admitted = [passage.call for passage in passages]
         jobs = []
         for index, (passage, own) in enumerate(zip(passages, footprints, strict=True)):
             earlier = admitted[:index]
-            inputs = [
-                call for call, other in zip(earlier, footprints, strict=False) if own.needs_outcome_of(other)
-            ]
+            pairs = zip(earlier, footprints, strict=False)
+            inputs = [call for call, other in pairs if own.needs_outcome_of(other)]
             jobs.append(partial(passage.go, inputs, earlier if own.effect == "write" else ()))
-        return await self._waits.together(jobs)
+        await self._waits.together(jobs)
+
+    async def _call_tools(self, caller: Call, requests: Sequence[tuple[str, Json]]) -> list[Outcome]:
+        if not requests:
+            return []
+        if len(caller.children) + len(requests) > MAX_NESTED_CALLS:
+            raise ToolError(f"One call can make at most {MAX_NESTED_CALLS:,} others.")
+        self._log.append(
+            *(
+                ev.CallRequested(
+                    parent=caller.seq,
+                    call=new_id(),
+                    tool=tool,
+                    arguments=msgspec.json.encode(arguments).decode(),
+                )
+                for tool, arguments in requests
+            )
+        )
+        calls = caller.children[-len(requests) :]
+        results = await self.settle(calls)
+        outcomes = []
+        for call in calls:
+            assert call.finished is not None
+            result = results.get(call.id) or Result(call.finished.result)
+            outcomes.append(Outcome(call.finished.status, result.text, result.data))
+        return outcomes
+
+    async def _end_interrupted(self, call: Call) -> None:
+        """A script cannot be taken up again. Cards that a clean exit left pending still get their answer."""
+        pending = [child for child in call.children if child.finished is None]
+        endings = call.step.run.endings
+        if pending and endings and endings[-1].seq > pending[-1].seq:
+            await self.settle(pending)
+        close_unfinished(self._log, call, "Sayso was interrupted")
 
     async def _admit(self, call: Call) -> Passage | None:
         if call.finished:
             return None
-        if call.started:
-            close_unfinished(self._log, call, "Sayso was interrupted")
+        if call.started or call.children:
+            await self._end_interrupted(call)
             return None
         try:
             tool = self._find(call.tool)
@@ -72,7 +114,7 @@ class Gate:
         except ValueError as error:
             await finish(self._log, call, "invalid", Result(f"{error} Nothing ran."))
             return None
-        context = LentContext(call, self._log, self._policy, self._waits, self._workspace)
+        context = LentContext(call, self._log, self._policy, self._waits, self._workspace, self._call_tools)
         return Passage(
             call,
             tool,

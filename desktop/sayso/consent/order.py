@@ -12,16 +12,35 @@ from sayso.tools.contract import Effect, Target
 class Footprint:
     effect: Effect
     targets: Sequence[Target]
+    calls_tools: bool = False
 
     def needs_outcome_of(self, earlier: "Footprint") -> bool:
         """Whether this call can be judged, previewed or read only once `earlier` is over."""
-        if earlier.effect != "write":
+        if earlier.effect != "write" and not earlier.calls_tools:
             return False
-        return not (self._paths.isdisjoint(earlier._lineage) and earlier._paths.isdisjoint(self._lineage))
+        if self.calls_tools or (earlier.calls_tools and self.targets):
+            return True
+        # Nobody knows what a service's write changes or its read looks at, so such a read waits.
+        if self.effect != "write" and self.targets and not (self._only_paths and earlier._only_paths):
+            return True
+        return not (
+            self._paths.isdisjoint(earlier._lineage)
+            and earlier._paths.isdisjoint(self._lineage)
+            and self._databases.isdisjoint(earlier._databases)
+        )
+
+    @cached_property
+    def _only_paths(self) -> bool:
+        return all(target.kind == "path" for target in self.targets)
+
+    @cached_property
+    def _databases(self) -> set[str]:
+        return {target.value for target in self.targets if target.kind == "database"}
 
     @cached_property
     def _paths(self) -> set[str]:
-        return {name.casefold() for target in self.targets for name in target.names}
+        places = (target for target in self.targets if target.kind in ("path", "area"))
+        return {name.casefold() for target in places for name in target.names}
 
     @cached_property
     def _lineage(self) -> set[str]:

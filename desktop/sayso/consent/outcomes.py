@@ -1,14 +1,16 @@
 """The one result that each call gets, whatever became of it."""
 
 import asyncio
+from collections import Counter
 
 import msgspec
 
 from sayso.journal import events as ev
 from sayso.journal.arguments import parse_arguments
+from sayso.journal.blobs import Blobs
 from sayso.journal.log import Log
 from sayso.journal.state import Call
-from sayso.journal.values import CallStatus, Change
+from sayso.journal.values import Attachment, CallStatus, Change
 from sayso.text import well_formed
 from sayso.tools.changes import changes_made
 from sayso.tools.contract import RESULT_LIMIT, Result
@@ -33,6 +35,10 @@ async def finish(
             f"{text[: RESULT_LIMIT // 3]}\n[Cut: this is the start of {len(text):,} characters. "
             f'Page or search the rest with read_result, handle "{short_handle(handle)}".]'
         )
+    table = ""
+    images: tuple[Attachment, ...] = ()
+    if result.table or result.images:
+        table, images = await asyncio.to_thread(_store_extras, log.blobs, result)
     finished = ev.CallFinished(
         parent=call.seq,
         call=call.id,
@@ -42,9 +48,16 @@ async def finish(
         detail=well_formed(result.detail),
         handle=handle,
         changes=changes,
+        table=table,
+        images=images,
         seconds=seconds,
     )
     log.append(finished, durable=call.started is not None)
+
+
+def _store_extras(blobs: Blobs, result: Result) -> tuple[str, tuple[Attachment, ...]]:
+    table = blobs.put(msgspec.json.encode(result.table)) if result.table else ""
+    return table, tuple(Attachment("image", x.media_type, blobs.put(x.content)) for x in result.images)
 
 
 def short_handle(digest: str) -> str:
@@ -60,6 +73,13 @@ def close_unfinished(log: Log, call: Call, why: str) -> None:
     made: tuple[Change, ...] | None = ()
     if call.decided and call.decided.decision == "reject":
         status, text = "rejected", rejection(call.decided.note)
+    elif call.children:
+        for child in call.children:
+            if child.finished is None:
+                close_unfinished(log, child, why)
+        tally = Counter(f"{child.tool} {child.finished.status}" for child in call.children if child.finished)
+        made_calls = ", ".join(f"{number} × {outcome}" for outcome, number in tally.items())
+        status, text = "cancelled", f"Ended early, because {why}. The calls that it had made: {made_calls}."
     elif call.started is None:
         status, text = "cancelled", f"Not run, because {why}."
     elif not call.started.changes or (made := changes_made(call.started.changes)) is None:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from sayso.consent.order import Footprint
 from sayso.consent.outcomes import UNKNOWN_ADVICE, finish, rejection
 from sayso.consent.policy import Policy, Verdict
 from sayso.consent.validation import Validator
@@ -17,9 +18,9 @@ from sayso.errors import SaysoError, StorageError
 from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Call
-from sayso.journal.values import CallStatus, Change, Json, Preview
+from sayso.journal.values import CallStatus, Json, Preview
 from sayso.text import well_formed
-from sayso.tools.contract import CallContext, OutcomeUnknown, Plan, Result, Stale, Target, Tool, ToolError
+from sayso.tools.contract import CallContext, OutcomeUnknown, Plan, Result, Stale, Tool, ToolError
 
 _CHANGED = "This changed after it was shown, so nothing ran. Here is how it stands now."
 _REACHES_FURTHER = "Your edit affects something that the card did not show. Check it once more."
@@ -35,12 +36,16 @@ class Proposal:
     failure: str = ""  # why it cannot be done; the card then asks whether the model may learn that
 
     @property
+    def harmless(self) -> bool:
+        return self.plan is not None and self.plan.harmless
+
+    @property
     def preview(self) -> Preview:
         assert self.plan is not None
         preview = self.plan.preview
         warnings = tuple(map(well_formed, (*self.verdict.warnings, *preview.warnings)))
         summary, text = well_formed(preview.summary), well_formed(preview.text)
-        return replace(preview, summary=summary, text=text, warnings=warnings)
+        return replace(preview, summary=summary, text=text, lead=well_formed(preview.lead), warnings=warnings)
 
 
 @dataclass(slots=True)
@@ -54,18 +59,24 @@ class Passage:
     policy: Policy
     waits: Waits
     halted: asyncio.Event
+    result: Result | None = None  # once the tool has run well
 
-    async def targets(self) -> Sequence[Target]:
-        """For ordering only. A failure comes up again, and is reported, when the call is judged."""
+    async def footprint(self) -> Footprint:
+        arguments, tool = self.call.edit or self.asked, self.tool
         try:
-            return await self.tool.targets(self.call.edit or self.asked, self.context)
-        except Exception:
-            return ()
+            return Footprint(
+                tool.effect_of(arguments), await tool.targets(arguments, self.context), tool.calls_tools
+            )
+        except Exception:  # it comes up again, and is reported, when the call is judged
+            return Footprint(tool.effect, ())
 
     async def go(self, inputs: Sequence[Call], earlier: Sequence[Call]) -> None:
         """Take the call to its result. It is looked at after `inputs`, and runs after `earlier`."""
         call = self.call
-        await self._after(inputs)
+        if blocker := next((other for other in reversed(inputs) if other.finished is None), None):
+            self.context.report_progress(f"Waits for an earlier {blocker.tool}, which it depends on")
+            await self._after(inputs)
+            self.context.report_progress()
         overtaken = False
         while call.finished is None:
             decided = call.decided
@@ -75,7 +86,7 @@ class Passage:
             overtaken = False
             if cleared is None:
                 await self.waits.until(call, lambda: call.decided or call.finished)
-            elif any(other.finished is None for other in earlier):
+            elif not cleared.harmless and any(other.finished is None for other in reversed(earlier)):
                 await self._after(earlier)  # and then look again: anything may have changed
             else:
                 overtaken = not await self._run(cleared)
@@ -149,11 +160,14 @@ class Passage:
             raise ToolError("No workspace is chosen. Ask the user to choose a folder for this conversation.")
         targets = await tool.targets(arguments, self.context)
         verdict = self.policy.judge(tool, arguments, targets)
-        unasked_read = verdict.action == "allow" and tool.effect == "read" and self.call.approval is None
+        unasked_read = (
+            verdict.action == "allow" and tool.effect_of(arguments) == "read" and self.call.approval is None
+        )
         if unasked_read or verdict.action == "deny":
             return Proposal(arguments, verdict)
         try:
-            return Proposal(arguments, verdict, await tool.plan(arguments, self.context))
+            plan = await tool.plan(arguments, self.context)
+            return Proposal(arguments, self.policy.judge_plan(tool, arguments, plan, verdict), plan)
         except ToolError as error:
             if verdict.action == "allow" or self.policy.reads_freely(targets):
                 raise
@@ -189,22 +203,22 @@ class Passage:
         changes = proposal.plan.changes if proposal.plan else ()
         edit = self._as_edit(proposal)
         intent: list[ev.Event] = [] if call.approval else [self._decision("allow", proposal.verdict)]
-        acts = self.tool.effect != "read"
+        acts = self.tool.effect_of(proposal.arguments) != "read"
         if acts or edit is not None:
             intent.append(ev.CallStarted(parent=call.seq, call=call.id, changes=changes, arguments=edit))
         if intent:
             self.log.append(*intent, durable=acts)
         if not changes:
-            return await self._execute(proposal, changes)
+            return await self._execute(proposal)
         # Local changes are quick and all-or-nothing, so Stop lets them finish and be recorded.
-        execution = asyncio.create_task(self._execute(proposal, changes))
+        execution = asyncio.create_task(self._execute(proposal))
         try:
             return await asyncio.shield(execution)
         except asyncio.CancelledError:
             await execution
             raise
 
-    async def _execute(self, proposal: Proposal, changes: tuple[Change, ...]) -> bool:
+    async def _execute(self, proposal: Proposal) -> bool:
         began = time.perf_counter()
         status: CallStatus
         try:
@@ -214,12 +228,13 @@ class Passage:
         except Stale:
             return False
         except Exception as error:
-            harmless = isinstance(error, ToolError) or self.tool.effect == "read"
+            harmless = isinstance(error, ToolError) or self.tool.effect_of(proposal.arguments) == "read"
             if harmless and not isinstance(error, OutcomeUnknown):
                 status, result = "error", Result(_explain(error))
             else:
                 status, result = "unknown", Result(f"Outcome unknown: {_explain(error)} {UNKNOWN_ADVICE}")
-        made = changes if status == "ok" else ()
+        made = self.call.started.changes if status == "ok" and self.call.started else ()
+        self.result = result if status == "ok" else None
         await finish(self.log, self.call, status, result, made, time.perf_counter() - began)
         return True
 

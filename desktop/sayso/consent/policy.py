@@ -10,10 +10,11 @@ from sayso.consent.paths import Glob, is_within, looks_secret, steers_programs
 from sayso.journal.values import Json
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
-from sayso.settings.schema import Rule
-from sayso.tools.contract import Effect, Target, Tool
+from sayso.settings.rules import Rule
+from sayso.tools.contract import Effect, Plan, Target, Tool
 
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
+_JUDGED_KINDS = ("path", "site", "command", "statement")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,15 +49,26 @@ class Policy:
 
     def judge(self, tool: Tool, arguments: Json, targets: Sequence[Target]) -> Verdict:
         """The strictest verdict on any of the call's targets."""
-        if tool.effect == "write" and self._settings.read().read_only:
+        effect = tool.effect_of(arguments)
+        targets = [target for target in targets if target.kind in _JUDGED_KINDS]
+        if effect == "write" and self._settings.read().read_only:
             return Verdict("deny", "read-only mode")
         rules = self._rules_for(tool.name, arguments)
-        verdicts = [self._judge_target(rules, tool.effect, target) for target in targets]
-        verdicts = verdicts or [self._judge_target(rules, tool.effect, None)]
+        verdicts = [self._judge_target(rules, effect, target) for target in targets]
+        verdicts = verdicts or [self._judge_target(rules, effect, None)]
         strictest = max(verdicts, key=lambda verdict: _STRICTNESS[verdict.action])
         if strictest.action == "allow":
             return strictest
-        return replace(strictest, warnings=self._warnings(tool.effect, targets))
+        return replace(strictest, warnings=self._warnings(effect, targets))
+
+    def judge_plan(self, tool: Tool, arguments: Json, plan: Plan, verdict: Verdict) -> Verdict:
+        """The verdict again, now that planning has shown what the call really does."""
+        if plan.harmless and verdict.reason.startswith("default"):
+            return Verdict("allow", "default: it changed nothing")
+        if not plan.touches:
+            return verdict
+        touched = self.judge(tool, arguments, plan.touches)
+        return touched if touched.action == "deny" else replace(verdict, warnings=touched.warnings)
 
     def may_scan(self, path: Path) -> bool:
         place = str(path)
@@ -85,14 +97,16 @@ class Policy:
         ]
 
     def _judge_target(self, rules: list[Rule], effect: Effect, target: Target | None) -> Verdict:
-        if target and self._is_own(target.value):
+        if target and target.kind == "path" and self._is_own(target.value):
             return Verdict("deny", "default: Sayso's own settings and data are off limits")
         if matching := [rule for rule in rules if self._covers(rule, target)]:
             rule = max(matching, key=lambda rule: _STRICTNESS[rule.action])
             return Verdict(rule.action, f"rule: {describe_rule(rule)}")
+        if target and target.free:
+            return Verdict("allow", f"default: {target.free}")
         if effect != "read":
             return Verdict("ask", f"default: {effect}s ask")
-        if target is None:
+        if target is None or target.kind != "path":
             return Verdict("allow", "default: reads run")
         if self._is_outside(target.value) or any(map(looks_secret, target.names)):
             return Verdict("ask", "default: reads of secrets or outside the workspace ask")
@@ -101,6 +115,8 @@ class Policy:
     def _covers(self, rule: Rule, target: Target | None) -> bool:
         if target is None:
             return not rule.path
+        if target.kind != "path":
+            return not rule.path and not (rule.action == "allow" and (target.opaque or target.unconfined))
         glob = self._glob(rule.path) if rule.path else None
         if rule.action != "allow":
             return glob is None or any(map(glob.guards, target.names))
@@ -109,6 +125,7 @@ class Policy:
         return glob.grants(target.value) if glob else not self._is_outside(target.value)
 
     def _warnings(self, effect: Effect, targets: Sequence[Target]) -> tuple[str, ...]:
+        targets = [target for target in targets if target.kind == "path"]
         concerns = {
             "is outside the workspace": [x.value for x in targets if self._is_outside(x.value)],
             "looks like it holds secrets": [x.value for x in targets if any(map(looks_secret, x.names))],

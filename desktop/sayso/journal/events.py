@@ -9,10 +9,13 @@ from msgspec import Struct
 
 from sayso.journal.values import (
     AnswerAction,
+    Attachment,
     CallStatus,
     Change,
     FailureKind,
     Json,
+    Offer,
+    Origin,
     Preview,
     Reply,
     RequestChanges,
@@ -32,6 +35,7 @@ class Event(Struct, kw_only=True, omit_defaults=True, tag_field="type", tag=True
 class RunStarted(Event, kw_only=True):
     text: str
     options: RunOptions
+    attachments: tuple[Attachment, ...] = ()
 
 
 class RunResumed(Event, kw_only=True):
@@ -43,6 +47,14 @@ class NoteAdded(Event, kw_only=True):
 
     text: str
     author: Literal["user", "sayso"] = "user"
+    label: str = ""  # what a transcript shows in place of a long text of Sayso's: "Skill: invoices"
+    attachments: tuple[Attachment, ...] = ()
+
+
+class ToolsLoaded(Event, kw_only=True):
+    """From now on the model is sent these definitions too."""
+
+    names: tuple[str, ...]
 
 
 class RunFinished(Event, kw_only=True):
@@ -96,6 +108,8 @@ class ApprovalRequested(CallEvent, kw_only=True):
     schema: Json
     arguments: Json | None = None  # the user's edit that the preview shows, if any
     notice: str = ""  # why the card is shown again
+    origins: tuple[Origin, ...] = ()
+    offers: tuple[Offer, ...] = ()
 
 
 class CallDecided(CallEvent, kw_only=True):
@@ -120,6 +134,8 @@ class CallFinished(CallEvent, kw_only=True):
     detail: str = ""  # "12 lines"
     handle: str = ""  # the blob that holds all of a long result
     changes: tuple[Change, ...] = ()  # what undo reverts
+    table: str = ""  # the blob that holds its `Table`, as JSON
+    images: tuple[Attachment, ...] = ()
     seconds: float = 0.0
 
 
@@ -132,6 +148,7 @@ class QuestionAsked(CallEvent, kw_only=True):
     message: str
     schema: Json
     asker: str = ""  # who asks, when it is not the assistant
+    url: str = ""  # a page that the user is asked to visit, in place of a form
 
 
 class QuestionAnswered(CallEvent, kw_only=True):
@@ -144,6 +161,7 @@ StoredEvent = (
     RunStarted
     | RunResumed
     | NoteAdded
+    | ToolsLoaded
     | RunFinished
     | StepStarted
     | DraftSaved
@@ -191,3 +209,4 @@ class StillWaiting(Delta, kw_only=True):
 class CallProgress(Delta, kw_only=True):
     message: str = ""
     fraction: float | None = None
+    output: str = ""  # more of what a command prints

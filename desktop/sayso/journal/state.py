@@ -49,7 +49,9 @@ class Call:
     finished: ev.CallFinished | None = None
     undone: bool = False
     progress: ev.CallProgress | None = None
+    output: GrowingText | None = None  # what has streamed while it runs
     questions: tuple[Question, ...] = ()
+    children: list[Call] = field(default_factory=list)
 
     @property
     def id(self) -> str:
@@ -140,6 +142,7 @@ class Conversation:
         self.runs: list[Run] = []
         self.steps: list[Step] = []
         self.calls: dict[str, Call] = {}
+        self.loaded_tools: list[str] = []
         self.open_approvals: dict[str, Call] = {}
         self.open_questions: dict[str, Question] = {}
         self.nodes: dict[int, Run | Step | Call] = {}  # by `seq`, which is how events name their parent
@@ -185,6 +188,9 @@ class Conversation:
                 step.draft_calls[index].arguments.add(arguments)
             case Call() as call, ev.CallProgress() as progress:
                 call.progress = progress
+                if progress.output:
+                    call.output = call.output or GrowingText()
+                    call.output.add(progress.output)
 
     def _apply_to_run(self, run: Run, event: ev.Event) -> None:
         if isinstance(event, ev.StepStarted):
@@ -194,6 +200,8 @@ class Conversation:
             run.entries.append(step)
         elif isinstance(event, ev.NoteAdded):
             run.entries.append(event)
+        elif isinstance(event, ev.ToolsLoaded):
+            self.loaded_tools += event.names
         elif isinstance(event, ev.RunResumed):
             if run.finished and run.finished.status == "limit":
                 run.counted_from = len(run.steps)
@@ -224,6 +232,7 @@ class Conversation:
             parent.calls.append(call)
         else:
             call = Call(parent.step, event, caller=parent)
+            parent.children.append(call)
         self.nodes[event.seq] = self.calls[event.call] = call
         call.step.run.calls.append(call)
 
@@ -233,7 +242,7 @@ class Conversation:
             call.decided = event
             self.open_approvals.pop(event.call, None)
         elif isinstance(event, ev.CallFinished):
-            call.finished, call.progress = event, None
+            call.finished, call.progress, call.output = event, None, None
             self.open_approvals.pop(event.call, None)
             for question in call.questions:
                 self.open_questions.pop(question.id, None)

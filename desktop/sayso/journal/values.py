@@ -24,6 +24,8 @@ class RunOptions(Value, frozen=True):
     api: Api = "chat"
     workspace: str | None = None
     max_steps: int | None = None  # None: the limit in the settings
+    mcp_config: str | None = None  # an absolute path
+    databases: dict[str, str] = {}  # name → SQLAlchemy URL, without its password
 
 
 class Usage(Value, frozen=True):
@@ -53,12 +55,46 @@ class RequestChanges(Value, frozen=True):
     add: tuple[str, ...] = ()
 
 
+class Table(Value, frozen=True):
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str | int | float | bool | None, ...], ...]
+    note: str = ""  # what it leaves out: "The first 1,000 of 100,000 rows"
+
+
+class Attachment(Value, frozen=True):
+    """Outside content that comes with a message or a result: UTF-8 text, or an image."""
+
+    name: str
+    media_type: str
+    digest: str  # of its blob
+
+
+class Origin(Value, frozen=True):
+    """A value in a call's arguments, and the earlier result that it came from."""
+
+    value: str
+    call: str
+    excerpt: str = ""
+    suspect: bool = False  # a destination that outside text supplied and the user did not
+
+
+class Offer(Value, frozen=True):
+    """A way, offered on a card, not to be asked again: a rule, or trust in the tool's provider."""
+
+    label: str
+    rule: Json | None = None
+    trust: str = ""  # the name of an MCP server or API
+
+
 class Preview(Value, frozen=True):
     """What a call would do, as the card shows it."""
 
     summary: str  # an imperative without a full stop: "Create notes.md"
     text: str = ""
-    shape: Literal["text", "diff", "arguments"] = "text"  # "diff": `text` is a unified diff
+    # "diff": `text` is a unified diff. "table": a window shows `table`, and a terminal `text`.
+    shape: Literal["text", "diff", "arguments", "table"] = "text"
+    lead: str = ""  # shown first, preformatted: a statement, or a command and its output
+    table: Table | None = None
     undoable: bool = False
     warnings: tuple[str, ...] = ()
     # A digest of the state shown and the effect on it. An approval holds only while it stays the same.
@@ -66,6 +102,11 @@ class Preview(Value, frozen=True):
     # The existing things that would be changed or lost, each with a digest. An edited approval
     # that reaches beyond them gets a fresh card.
     basis: dict[str, str] = {}
+    memo: str = ""  # the tool's own, to find its work again: see `CallContext.shown`
+
+    @property
+    def plain_text(self) -> str:
+        return "\n\n".join(filter(None, (self.lead, self.text)))
 
 
 class FileState(Value, frozen=True):

@@ -2,13 +2,16 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-Positive = Annotated[int, Meta(gt=0)]
-
-
-class Section(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    pass
+from sayso.settings.apis import Api
+from sayso.settings.databases import Database, SavedQuery
+from sayso.settings.knowledge import Search, Skills
+from sayso.settings.rules import Guardrails, Rule
+from sayso.settings.section import Positive, Section
+from sayso.settings.servers import Server
+from sayso.settings.shell import Shell
+from sayso.settings.web import Web
 
 
 class Provider(Section, frozen=True):
@@ -28,30 +31,11 @@ class Limits(Section, frozen=True):
     dollars: Annotated[float, Meta(gt=0)] = 5.0
 
 
-class Rule(Section, frozen=True):
-    """Matches a call when every condition that it sets holds."""
-
-    action: Literal["allow", "ask", "deny"]
-    tool: str  # a name, or a pattern such as "github__*"
-    path: str = ""  # a glob; a relative one starts at the workspace
-    argument: str = ""  # the argument that the next three look at
-    equals: str | int | float | bool | None = None
-    at_least: float | None = None
-    at_most: float | None = None
-    conversation: str = ""  # empty: always
-
-    def __post_init__(self) -> None:
-        compares = any(value is not None for value in (self.equals, self.at_least, self.at_most))
-        if compares != bool(self.argument):
-            raise ValueError("`argument` goes together with `equals`, `at_least` or `at_most`")
-        if self.action == "allow" and not self.tool.strip("*?_"):
-            raise ValueError("an allow rule must name a tool; nothing approves everything")
-
-
 class Workspace(Section, frozen=True):
     path: str
     local_models_only: bool = False
     confirmed: bool = False  # for a home folder or a filesystem root
+    trusted: bool = False  # its AGENTS.md and skills reach the model
 
 
 class Settings(Section, frozen=True):
@@ -61,7 +45,16 @@ class Settings(Section, frozen=True):
     limits: Limits = Limits()
     providers: tuple[Provider, ...] = ()
     rules: tuple[Rule, ...] = ()
+    guardrails: Guardrails = Guardrails()
     workspaces: tuple[Workspace, ...] = ()
+    servers: tuple[Server, ...] = ()
+    apis: tuple[Api, ...] = ()
+    databases: tuple[Database, ...] = ()
+    saved_queries: tuple[SavedQuery, ...] = ()
+    shell: Shell = Shell()
+    web: Web = Web()
+    search: Search = Search()
+    skills: Skills = Skills()
 
     @property
     def default_provider(self) -> Provider | None:

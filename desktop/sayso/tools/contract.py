@@ -1,14 +1,15 @@
 """What every tool, built-in or connected, offers to the gate."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from sayso.errors import SaysoError
 from sayso.journal.blobs import Blobs
-from sayso.journal.values import AnswerAction, Change, Json, Preview
+from sayso.journal.state import Conversation
+from sayso.journal.values import AnswerAction, CallStatus, Change, Json, Preview, RunOptions, Table
 
 Effect = Literal["read", "write", "send"]  # "send": data leaves the machine
 
@@ -32,9 +33,15 @@ class Stale(SaysoError):
 class Target:
     """Something that a call touches. Rules match on targets, and shared ones put calls in order."""
 
-    kind: Literal["path"]
-    value: str  # a path is absolute, with links resolved
+    # path: absolute, with links resolved. site: a URL. command: one simple command, shell-quoted.
+    # statement: a verb and its table, such as "UPDATE waitlist".
+    # For order alone: area (a path that it may read or change), database and service (names).
+    kind: Literal["path", "site", "command", "statement", "area", "database", "service"]
+    value: str
     alias: str = ""  # the absolute path as the call spelled it, when links lead from there to `value`
+    free: str = ""  # why the defaults let it run unasked: "the user typed this address"
+    opaque: bool = False  # not understood, so no allow rule covers it
+    unconfined: bool = False  # a command outside the sandbox
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -42,10 +49,28 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str
+    content: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     text: str
     title: str = ""  # for the call's row, in the past tense: "Created notes.md"
     detail: str = ""  # "12 lines"
+    data: Any = None  # for a script, when there is more to it than `text`: complete, typed values
+    table: Table | None = None
+    images: tuple[Image, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How a call that another call made has ended."""
+
+    status: CallStatus
+    text: str
+    data: Any = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +82,11 @@ class Plan:
     changes: tuple[Change, ...] = ()
     # For a tool that makes `changes`: the result once they are made.
     result: Result | None = None
+    _: KW_ONLY
+    # Paths that only planning revealed. The rules are applied to them too.
+    touches: tuple[Target, ...] = ()
+    # Planning did all the work and nothing is left to change, so by default nobody is asked.
+    harmless: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,10 +115,27 @@ class CallContext(Protocol):
     def result_path(self, handle: str) -> Path | None:
         """The UTF-8 file with all of a long result in this conversation."""
 
-    def report_progress(self, message: str, fraction: float | None = None) -> None: ...
+    @property
+    def conversation(self) -> Conversation:
+        """To read, never to change."""
 
-    async def ask(self, message: str, schema: Json, asker: str = "") -> Answer:
+    @property
+    def nested(self) -> bool:
+        """Whether another call, such as a script, made this one and wants `Result.data` complete."""
+
+    def shown(self, arguments: Json) -> Preview | None:
+        """The card that the user has been shown for these arguments, even before a restart."""
+
+    def report_progress(self, message: str = "", fraction: float | None = None, output: str = "") -> None: ...
+
+    def restate_changes(self, changes: tuple[Change, ...]) -> None:
+        """Durably replace the plan's changes with the exact ones, just before committing them."""
+
+    async def ask(self, message: str, schema: Json, asker: str = "", url: str = "") -> Answer:
         """Put a question to the user. Accepted content is valid against `schema`."""
+
+    async def call(self, requests: Sequence[tuple[str, Json]]) -> list[Outcome]:
+        """Make calls of (tool, arguments) through the gate, together, like those of one step."""
 
 
 class Tool(ABC):
@@ -103,6 +150,13 @@ class Tool(ABC):
     schema: Json
     effect: Effect
     needs_workspace = False
+    core = True  # sent to the model always, rather than on demand
+    calls_tools = False  # so it may do anything, and takes its turn in the step
+    provider = ""  # the MCP server or API that it comes from
+    claims_read_only = False  # on its provider's word, which counts once the user trusts that
+
+    def effect_of(self, arguments: Json) -> Effect:
+        return self.effect
 
     async def targets(self, arguments: Json, context: CallContext) -> Sequence[Target]:
         return ()
@@ -116,6 +170,25 @@ class Tool(ABC):
 
     @abstractmethod
     async def run(self, arguments: Json, context: CallContext, plan: Plan | None) -> Result: ...
+
+
+class ToolSource(Protocol):
+    async def tools(self, options: RunOptions) -> Sequence[Tool]:
+        """Asked before every step, so it is quick, and returns the same object while nothing changes."""
+
+
+@dataclass(frozen=True, slots=True)
+class SlashCommand:
+    """What a message that starts with /name brings in: a skill, or a server's prompt."""
+
+    name: str
+    description: str
+    usage: str  # its arguments, as a hint: "city [days]"
+    expand: Callable[[str], Awaitable[str]]  # from the rest of the message to text for the model
+
+
+class SlashSource(Protocol):
+    async def slash_commands(self, options: RunOptions) -> Sequence[SlashCommand]: ...
 
 
 def object_schema(required: Json, optional: Json | None = None) -> Json:

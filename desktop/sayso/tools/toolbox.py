@@ -1,18 +1,25 @@
 """The tools that one run may call."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
+from sayso.journal.values import RunOptions
 from sayso.tools.contract import Tool
 
 
-class Toolbox:
-    def __init__(self, tools: Sequence[Tool]) -> None:
-        # Sorted, so that the request's prefix is the same every time and stays cached.
-        self._tools = {tool.name: tool for tool in sorted(tools, key=lambda tool: tool.name)}
-
+class Toolbox(Protocol):
     def find(self, name: str) -> Tool | None:
-        return self._tools.get(name)
+        """Any permitted tool, whether or not the model has been sent its definition."""
 
-    def offered(self) -> tuple[Tool, ...]:
+    def offered(self) -> Sequence[Tool]:
         """Those whose definitions the model is sent."""
-        return tuple(self._tools.values())
+
+
+class FixedTools:
+    """A `ToolSource` whose tools never change."""
+
+    def __init__(self, *tools: Tool) -> None:
+        self._tools = tools
+
+    async def tools(self, options: RunOptions) -> Sequence[Tool]:
+        return self._tools

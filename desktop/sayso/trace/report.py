@@ -66,4 +66,5 @@ def _call(call: Call) -> Json:
         "seconds": finished and finished.seconds,
         "undoable": call.can_undo,
         "undone": call.undone,
+        "calls": [_call(child) for child in call.children],
     }

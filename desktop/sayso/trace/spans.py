@@ -62,8 +62,8 @@ def _end_of(step: Step) -> float | None:
     return min((event.at for event in later if event.seq > last_began), default=None)
 
 
-def _call_spans(call: Call) -> Iterator[Span]:
-    step, depth = call.step, 1
+def _call_spans(call: Call, depth: int = 1) -> Iterator[Span]:
+    step = call.step
     asked: ev.CallEvent | None = None
     began = call.requested.at
     for event in call.history:
@@ -79,3 +79,5 @@ def _call_spans(call: Call) -> Iterator[Span]:
         yield Span("call", call.tool, depth, began, finished.at, step, call)
     else:
         yield Span("call", call.tool, depth, began, None, step, call)
+    for child in call.children:
+        yield from _call_spans(child, depth + 1)
