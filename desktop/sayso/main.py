@@ -14,6 +14,7 @@ from sayso.settings.folders import Folders, make_private
 
 if TYPE_CHECKING:
     from sayso.agent.engine import Engine
+    from sayso.tools.contract import ToolSource
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,7 +27,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
 
 
-def build_engine(folders: Folders, settings: SettingsFile, environment: Mapping[str, str]) -> Engine:
+def build_engine(
+    folders: Folders,
+    settings: SettingsFile,
+    environment: Mapping[str, str],
+    more_sources: Sequence[ToolSource] = (),
+) -> Engine:
     from sayso.agent.conversations import Conversations
     from sayso.agent.engine import Engine
     from sayso.agent.equipment import Outfitter
@@ -46,5 +52,5 @@ def build_engine(folders: Folders, settings: SettingsFile, environment: Mapping[
     keys = Keys(folders.keyring_service)
     models = Models(settings, keys, environment)
     built_in = FixedTools(*file_tools(), ReadResult(), AskUser(), CurrentTime())
-    agent = Agent(settings, folders, models, Outfitter([built_in]))
+    agent = Agent(settings, folders, keys, models, Outfitter([built_in, *more_sources]))
     return Engine(Conversations(Store(folders.data), agent), keys, models)

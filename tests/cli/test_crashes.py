@@ -16,10 +16,10 @@ import os, sys
 from sayso.journal.store import Store
 from sayso.main import main
 append, fatal = Store.append, sys.argv.pop(1)
-def dying(self, conversation, events, *, durable):
+def dying(self, conversation, events, *rest):
     if any(type(event).__name__ == fatal for event in events):
         os._exit(9)
-    append(self, conversation, events, durable=durable)
+    append(self, conversation, events, *rest)
 Store.append = dying
 main()
 """

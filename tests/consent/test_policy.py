@@ -20,10 +20,12 @@ def judge(home, workspace):
 
     def judge(rules, tool, *paths, **arguments):
         settings.update(rules=tuple(rules))
-        policy = Policy(settings, Folders(home, home, "test"), workspace, "this")
+        policy = Policy(settings, Folders(home, home, "test"), workspace, "this", 1)
         effect = "read" if tool.startswith("read") else "write"
         targets = [Target("path", str((workspace / path).resolve())) for path in paths]
-        return policy.judge(SimpleNamespace(name=tool, effect_of=lambda _: effect), arguments, targets).action
+        return policy.judge(
+            SimpleNamespace(name=tool, effect_of=lambda _: effect, changed=False), arguments, targets
+        ).action
 
     return judge
 

@@ -24,8 +24,15 @@ class Chat:
         self.settings = SettingsFile(self.folders.settings)
         self.options = RunOptions(base_url=model.url, model="scripted", workspace=str(workspace))
         self.events = []
-        self.engine = build_engine(self.folders, self.settings, os.environ)
+        self._extra_tools = ()
+        self.engine = build_engine(self.folders, self.settings, os.environ, [self])
         self._use(self.engine.conversations.create())
+
+    def connect(self, *tools):
+        self._extra_tools += tools
+
+    async def tools(self, options):
+        return self._extra_tools
 
     def _use(self, session):
         self.session = session
@@ -62,7 +69,7 @@ class Chat:
 
     async def restart(self):
         await self.engine.close()
-        self.engine = build_engine(self.folders, self.settings, os.environ)
+        self.engine = build_engine(self.folders, self.settings, os.environ, [self])
         self._use(self.engine.conversations.open(self.conversation.id))
 
     @property

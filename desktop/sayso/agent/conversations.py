@@ -8,6 +8,7 @@ import builtins
 from sayso.agent.loop import Agent
 from sayso.agent.session import Session
 from sayso.errors import SaysoError
+from sayso.journal.actions import Action
 from sayso.journal.log import Log, new_id
 from sayso.journal.store import ConversationInfo, Store
 from sayso.text import shorten, well_formed
@@ -25,6 +26,10 @@ class Conversations:
 
     async def search(self, text: str) -> builtins.list[ConversationInfo]:
         return await asyncio.to_thread(self._store.search, well_formed(text))
+
+    async def actions(self) -> builtins.list[Action]:
+        """Everything that Sayso changed, the latest first."""
+        return await asyncio.to_thread(self._store.actions)
 
     def create(self) -> Session:
         """It is stored with its first message."""
@@ -56,6 +61,7 @@ class Conversations:
         with session.claimed():
             await asyncio.to_thread(self._store.delete, conversation_id)
         self._sessions.pop(conversation_id, None)
+        self._agent.forget_rules_of(conversation_id)
 
     async def close(self) -> None:
         await asyncio.gather(*(session.close() for session in self._sessions.values()))

@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from sayso.journal import events as ev
 from sayso.journal.state import Call, Run, Step
+from sayso.journal.values import Usage
 from sayso.settings.schema import Limits
 from sayso.text import count, shorten
 
@@ -25,6 +26,7 @@ class Budget:
         self._steps = self._tokens = self._fruitless = 0
         self._dollars = 0.0
         self._outcomes: set[int] = set()
+        self._asides = len(run.asides)
 
     def exhausted(self) -> str | None:
         """The limit that forbids another step, in words."""
@@ -35,6 +37,9 @@ class Budget:
                 break  # it will be retried
             self._count(step)
             self._counted += 1
+        for aside in run.asides[self._asides :]:
+            self._spend(aside.reply.usage, aside.cost)
+        self._asides = len(run.asides)
         if self._fruitless >= FRUITLESS_STEPS:
             return f"the model repeated {run.steps[self._counted - 1].calls[0].tool} without progress"
         if self._steps >= (steps := run.options.max_steps or limits.steps):
@@ -45,14 +50,16 @@ class Budget:
             return f"it reached the cost limit of ${limits.dollars:,.2f}"
         return None
 
+    def _spend(self, usage: Usage, cost: float | None) -> None:
+        self._tokens += usage.input + usage.output
+        self._dollars += cost or 0.0
+
     def _count(self, step: Step) -> None:
         if step.finished is None:
             self._fruitless = 0
             return
-        usage = step.finished.reply.usage
         self._steps += 1
-        self._tokens += usage.input + usage.output
-        self._dollars += step.finished.cost or 0.0
+        self._spend(step.finished.reply.usage, step.finished.cost)
         # A step is fruitless when each of its calls was made before, with the same result.
         outcomes = {_outcome(call) for call in step.calls}
         self._fruitless = self._fruitless + 1 if outcomes and outcomes <= self._outcomes else 0

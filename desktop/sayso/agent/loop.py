@@ -6,18 +6,23 @@ from pathlib import Path
 
 from sayso.agent.equipment import Outfitter
 from sayso.agent.limits import Budget
+from sayso.agent.screening import Screen
 from sayso.agent.steps import Stepper
 from sayso.consent.gate import Gate
+from sayso.consent.guardrails import Guardrails
+from sayso.consent.offers import take_up
 from sayso.consent.policy import Policy
+from sayso.consent.review import Reviewer
 from sayso.consent.waits import Waits
 from sayso.journal.log import Log
 from sayso.journal.state import Run, Step
-from sayso.journal.values import FailureKind, RunStatus
+from sayso.journal.values import FailureKind, Offer, RunStatus
 from sayso.models.failures import ModelError
 from sayso.models.models import Models
 from sayso.models.presets import is_local
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
+from sayso.settings.keys import Keys
 from sayso.settings.schema import Limits
 
 
@@ -32,24 +37,37 @@ class Agent:
     """Takes a run from wherever the journal has it to its next ending."""
 
     def __init__(
-        self, settings: SettingsFile, folders: Folders, models: Models, outfitter: Outfitter
+        self, settings: SettingsFile, folders: Folders, keys: Keys, models: Models, outfitter: Outfitter
     ) -> None:
         self._settings = settings
         self._folders = folders
+        self._keys = keys
         self._models = models
         self._outfitter = outfitter
 
     def limits(self) -> Limits:
         return self._settings.read().limits
 
+    def take_up(self, offer: Offer) -> None:
+        take_up(offer, self._settings)
+
+    def forget_rules_of(self, conversation: str) -> None:
+        rules = self._settings.read().rules
+        if (kept := tuple(rule for rule in rules if rule.conversation != conversation)) != rules:
+            self._settings.update(rules=kept)
+
     async def drive(self, log: Log, run: Run, waits: Waits, halted: asyncio.Event) -> Ending:
-        options = run.options
-        workspace = Path(options.workspace) if options.workspace else None
+        options, conversation, settings = run.options, log.conversation, self._settings
+        self._check_destination(log, run)
         equipment = await self._outfitter.equip(log, run)
-        policy = Policy(self._settings, self._folders, workspace, log.conversation.id)
-        gate = Gate(log, equipment, policy, waits, workspace, halted)
+        model = await self._models.open(options, conversation.id)
+        guardrails = Guardrails(settings, self._keys, conversation)
+        screen = Screen(log, run, model, settings, guardrails)
+        workspace = Path(options.workspace) if options.workspace else None
+        policy = Policy(settings, self._folders, workspace, conversation.id, run.seq)
+        gate = Gate(log, equipment, Reviewer(log, policy, guardrails, screen.check_call), waits, halted)
+        stepper = Stepper(log, model, screen, guardrails)
         budget = Budget(run, self.limits())
-        stepper = Stepper(log, await self._models.open(options, log.conversation.id))
         while True:
             if run.steps:
                 await gate.settle(run.steps[-1].calls)
@@ -59,6 +77,8 @@ class Agent:
                 return Ending("limit", reason)
             self._check_destination(log, run)
             await equipment.refresh()
+            if blocked := await screen.check_messages():
+                return Ending("failed", blocked)
             await stepper.take(run, equipment.instructions, equipment.offered())
 
     def _check_destination(self, log: Log, run: Run) -> None:

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
-import msgspec
-
+from sayso.agent.attachments import Enclosure
+from sayso.agent.decisions import Decision, storable
 from sayso.agent.drive import Drive, close_open_calls
 from sayso.agent.loop import Agent, Ending
 from sayso.consent.outcomes import close_unfinished
@@ -14,10 +13,9 @@ from sayso.consent.undo import last_undoable, undo
 from sayso.consent.validation import Validator
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
-from sayso.journal.arguments import check_depth
 from sayso.journal.log import Listener, Log
 from sayso.journal.state import Call, Run, Step
-from sayso.journal.values import AnswerAction, Json, RunOptions
+from sayso.journal.values import AnswerAction, Json, Offer, RunOptions
 from sayso.text import shorten, well_formed
 
 MAX_MESSAGE = 10_000_000
@@ -32,7 +30,7 @@ class Session:
         self._log = log
         self._agent = agent
         self._drive: Drive | None = None
-        self._queued: list[tuple[str, RunOptions]] = []
+        self._queued: list[tuple[str, RunOptions, Sequence[Enclosure]]] = []
         self._undoing = False
 
     @property
@@ -42,25 +40,30 @@ class Session:
     def subscribe(self, listener: Listener) -> Callable[[], None]:
         return self._log.subscribe(listener)
 
-    def send(self, text: str, options: RunOptions) -> None:
+    def send(self, text: str, options: RunOptions, enclosures: Sequence[Enclosure] = ()) -> None:
         """Start a run, cancelling what an earlier one left pending. During a run, add a note to it."""
         if not text.strip():
             raise SaysoError("The message is empty.")
         if len(text) > MAX_MESSAGE:
             raise SaysoError(f"A message can have {MAX_MESSAGE:,} characters. Put longer text in a file.")
         text = well_formed(text)
+        attachments = tuple(enclosure.store(self._log.blobs) for enclosure in enclosures)
         if self._drive and self._drive.active:
             if self._drive.ending_now:
-                self._queued.append((text, options))
+                self._queued.append((text, options, enclosures))
             else:
-                self._log.append(ev.NoteAdded(parent=self._last_run().seq, text=text))
+                self._log.append(
+                    ev.NoteAdded(parent=self._last_run().seq, text=text, attachments=attachments)
+                )
             return
         self._check_ready(options)
         with self.claimed():
             if previous := self.conversation.last_run:
                 self._give_up(previous, "the user sent a new message instead")
             self.title = self.title or shorten(text, 60)
-            started = ev.RunStarted(parent=previous.seq if previous else 0, text=text, options=options)
+            started = ev.RunStarted(
+                parent=previous.seq if previous else 0, text=text, options=options, attachments=attachments
+            )
             self._start(started)
 
     def resume(self, options: RunOptions | None = None) -> None:
@@ -78,22 +81,42 @@ class Session:
                 events.append(ev.NoteAdded(parent=run.seq, text="Go on where you stopped.", author="sayso"))
             self._start(*events)
 
-    def approve(self, call_id: str, arguments: Json | None = None) -> None:
-        self._decide(call_id, "approve", arguments)
+    def approve(self, call_id: str, arguments: Json | None = None, offer: Offer | None = None) -> None:
+        """`offer` is one from the call's card, which is taken up as well."""
+        if offer is not None:
+            card = self._call(call_id).approval
+            if card is None or offer not in card.offers:
+                raise SaysoError("The card does not offer that.")
+            self._agent.take_up(offer)
+        self.decide([Decision(call_id, "approve", arguments)])
 
     def revise(self, call_id: str, arguments: Json) -> None:
         """Show the card for edited arguments, approving nothing."""
-        self._decide(call_id, "revise", arguments)
+        self.decide([Decision(call_id, "revise", arguments)])
 
     def reject(self, call_id: str, note: str = "") -> None:
-        self._decide(call_id, "reject", note=well_formed(note.strip()))
+        self.decide([Decision(call_id, "reject", note=note)])
+
+    def decide(self, decisions: Sequence[Decision]) -> None:
+        """Answer several cards at once, all or none."""
+        shown = {each.call: self._call(each.call).approval for each in decisions}
+        if len(shown) != len(decisions) or not shown:
+            raise SaysoError("Name each call once.")
+        with self.claimed():
+            for call in map(self._call, shown):
+                if not call.awaits_approval:
+                    raise SaysoError(f"Call {call.id} is not waiting for approval.")
+                if call.approval is not shown[call.id]:
+                    raise SaysoError("This card has changed in another Sayso process. Check it once more.")
+            self._log.append(*(each.event(self._call(each.call)) for each in decisions), durable=True)
+            self.resume()
 
     def answer(self, question_id: str, action: AnswerAction, content: Json | None = None) -> None:
         with self.claimed():
             question = self.conversation.open_questions.get(question_id)
             if question is None:
                 raise SaysoError(f"No question {shorten(question_id, 40)} is waiting for an answer.")
-            content = _storable(content or {}) if action == "accept" else None
+            content = storable(content or {}) if action == "accept" else None
             validator = Validator(question.asked.schema, check_formats=True)
             if content is not None and (problems := validator.problems(content)):
                 raise SaysoError(f"That answer does not fit the question: {'; '.join(problems)}.")
@@ -135,7 +158,11 @@ class Session:
 
     def full_result(self, call: Call) -> Path | None:
         """The file with all of a result that the model got only the start of."""
-        return self._log.blobs.path(call.finished.handle) if call.finished and call.finished.handle else None
+        return self.stored(call.finished.handle) if call.finished and call.finished.handle else None
+
+    def stored(self, digest: str) -> Path:
+        """The file that holds an attachment, an image or a table."""
+        return self._log.blobs.path(digest)
 
     async def settled(self) -> None:
         """Return when no run is under way."""
@@ -160,27 +187,6 @@ class Session:
             yield
         finally:
             self._log.release()
-
-    def _decide(
-        self,
-        call_id: str,
-        decision: Literal["approve", "revise", "reject"],
-        arguments: Json | None = None,
-        note: str = "",
-    ) -> None:
-        call = self._call(call_id)
-        shown = call.approval
-        with self.claimed():
-            if not call.awaits_approval:
-                raise SaysoError(f"Call {call_id} is not waiting for approval.")
-            if call.approval is not shown:
-                raise SaysoError("This card has changed in another Sayso process. Check it once more.")
-            edit = None if arguments is None else _storable(arguments)
-            decided = ev.CallDecided(
-                parent=call.seq, call=call_id, decision=decision, by="user", arguments=edit, note=note
-            )
-            self._log.append(decided, durable=True)
-            self.resume()
 
     def _start(self, *events: ev.Event) -> None:
         limits = self._agent.limits()
@@ -221,12 +227,3 @@ def _was_cut_off(run: Run) -> bool:
     if not isinstance(step, Step) or step.finished is None or step.calls:
         return False
     return step.finished.reply.finish != "stop" and bool(step.finished.reply.text)
-
-
-def _storable(value: Json) -> Json:
-    try:
-        check_depth(value)
-        copy: Json = msgspec.json.decode(msgspec.json.encode(value))
-    except (ValueError, TypeError, msgspec.MsgspecError) as error:
-        raise SaysoError(f"That cannot be used: {error}") from None
-    return copy

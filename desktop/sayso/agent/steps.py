@@ -6,7 +6,11 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from sayso.agent.context import ContextBuilder
+from sayso.agent.screening import Screen
+from sayso.consent.guardrails import Guardrails
 from sayso.errors import StorageError
 from sayso.journal import events as ev
 from sayso.journal.log import Log, new_id
@@ -24,10 +28,12 @@ SAVE_INTERVAL = 1.0
 
 
 class Stepper:
-    def __init__(self, log: Log, model: Model) -> None:
+    def __init__(self, log: Log, model: Model, screen: Screen, guardrails: Guardrails) -> None:
+        self._screen = screen
+        self._guardrails = guardrails
         self._log = log
         self._model = model
-        self._context = ContextBuilder(log.conversation, model.dialect)
+        self._context = ContextBuilder(log, model.dialect, guardrails)
         self._previous = rebuild_request(log.conversation.steps)
         self._wire_ids = {call.requested.wire_id for call in log.conversation.calls.values()}
 
@@ -37,9 +43,9 @@ class Stepper:
             try:
                 return await self._ask(*self._start(run, instructions, tools))
             except ModelError as error:
-                if not self._model.adapt_to(error):
+                if not self._model.adapt_to(error, self._context.has_images):
                     raise
-                self._context = ContextBuilder(self._log.conversation, self._model.dialect)
+                self._context = ContextBuilder(self._log, self._model.dialect, self._guardrails)
 
     def _start(self, run: Run, instructions: str, tools: Sequence[Tool]) -> tuple[Step, bytes]:
         request, sizes = self._context.build(instructions, tools)
@@ -55,9 +61,10 @@ class Stepper:
     async def _ask(self, step: Step, body: bytes) -> None:
         delays = iter(RETRY_DELAYS)
         while True:
-            draft = _Draft(self._log, step)
+            draft = _Draft(self._log, step, held=self._screen.holds_answers)
             try:
                 completion = await self._model.complete(body, draft.add)
+                text = await self._screen.check_answer(completion.reply.text)
             except ModelError as error:
                 draft.save()
                 delay = next(delays, None)
@@ -70,14 +77,19 @@ class Stepper:
                 draft.save()
                 raise
             else:
-                return self._record(step, completion, draft)
+                return self._record(step, completion, text, draft)
             finally:
                 draft.close()
 
-    def _record(self, step: Step, completion: Completion, draft: "_Draft") -> None:
+    def _record(self, step: Step, completion: Completion, text: str, draft: "_Draft") -> None:
+        reply = completion.reply
+        if text != reply.text:
+            reply = replace(reply, text=text, thought="", replay=None)
+        if draft.held and text:
+            self._log.stream(ev.TextDelta(parent=step.seq, text=text))
         finished = ev.StepFinished(
             parent=step.seq,
-            reply=completion.reply,
+            reply=reply,
             first_token=draft.first_token,
             thinking=draft.thinking,
             cost=completion.cost,
@@ -104,7 +116,8 @@ class Stepper:
 class _Draft:
     """Passes a reply's pieces to listeners, and saves what has come about once a second."""
 
-    def __init__(self, log: Log, step: Step) -> None:
+    def __init__(self, log: Log, step: Step, held: bool) -> None:
+        self.held = held  # a guardrail must see the text before anyone else
         self.first_token: float | None = None
         self.thinking = 0.0
         self._log = log
@@ -119,6 +132,8 @@ class _Draft:
             self.first_token = elapsed
         if isinstance(delta, ev.ThoughtDelta | ev.TextWasThought):
             self.thinking = elapsed - self.first_token
+        if self.held and not isinstance(delta, ev.CallDelta):
+            return
         if isinstance(delta, ev.TextWasThought):
             self._saved_text = 0
         if self._timer is None and not isinstance(delta, ev.CallDelta):

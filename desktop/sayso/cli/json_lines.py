@@ -7,11 +7,12 @@ from typing import Any
 
 import msgspec
 
+from sayso.agent.decisions import Decision
 from sayso.agent.session import Session
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
 from sayso.journal.state import Call, Question
-from sayso.journal.values import AnswerAction, Json
+from sayso.journal.values import AnswerAction, Json, Offer
 
 
 class Command(msgspec.Struct, tag_field="type", tag=str.lower, forbid_unknown_fields=True):
@@ -19,12 +20,13 @@ class Command(msgspec.Struct, tag_field="type", tag=str.lower, forbid_unknown_fi
 
 
 class Approve(Command):
-    call: str
+    call: str | list[str]  # a list answers a whole batch
     arguments: Json | None = None
+    offer: int | None = None  # which of the request's `offers` to take up, from 0
 
 
 class Reject(Command):
-    call: str
+    call: str | list[str]
     note: str | None = None
 
 
@@ -78,7 +80,15 @@ class JsonLines:
             case ev.CallProgress():
                 node = self._conversation.nodes[event.parent]
                 assert isinstance(node, Call)
-                write_event("tool_progress", call=node.id, message=event.message, fraction=event.fraction)
+                write_event(
+                    "tool_progress",
+                    call=node.id,
+                    message=event.message,
+                    fraction=event.fraction,
+                    output=event.output,
+                )
+            case ev.Noticed():
+                write_event("notice", text=event.text)
             case ev.StepRetried():
                 write_event("retrying", reason=event.reason, delay=event.delay)
 
@@ -101,10 +111,15 @@ class JsonLines:
             return
         try:
             match _decode(line.removeprefix(codecs.BOM_UTF8)):
-                case Approve(call, arguments):
-                    session.approve(call, arguments)
-                case Reject(call, note):
-                    session.reject(call, note or "")
+                case Approve(str(call), arguments, offer):
+                    session.approve(call, arguments, None if offer is None else self._offer(call, offer))
+                case Approve(list(calls), None, None):
+                    session.decide([Decision(call, "approve") for call in calls])
+                case Approve():
+                    raise SaysoError("`arguments` and `offer` go with one call, not with a list.")
+                case Reject(calls, note):
+                    names = [calls] if isinstance(calls, str) else calls
+                    session.decide([Decision(call, "reject", note=note or "") for call in names])
                 case Answer(question, action, content):
                     session.answer(question, action, content)
                 case Message(text):
@@ -115,6 +130,12 @@ class JsonLines:
             write_event("error", message=f"That is not a command: {str(error)[:300]}.")
         except SaysoError as error:
             write_event("error", message=str(error))
+
+    def _offer(self, call_id: str, number: int) -> Offer:
+        call = self._conversation.open_approvals.get(call_id)
+        if call is None or call.approval is None or not 0 <= number < len(call.approval.offers):
+            raise SaysoError(f"No waiting call {call_id[:40]} has an offer {number}.")
+        return call.approval.offers[number]
 
 
 def _announce_approval(call: Call) -> None:
@@ -127,6 +148,9 @@ def _announce_approval(call: Call) -> None:
         arguments=call.arguments,
         preview={"summary": preview.summary, "text": preview.plain_text, "undoable": preview.undoable},
         warnings=[*filter(None, [notice]), *preview.warnings],
+        origins=[msgspec.structs.asdict(origin) for origin in call.approval.origins],
+        offers=[offer.label for offer in call.approval.offers],
+        parent=call.caller.id if call.caller else None,
     )
 
 
@@ -137,6 +161,7 @@ def _announce_question(question: Question) -> None:
         id=question.id,
         call=asked.call,
         asker=asked.asker,
+        url=asked.url or None,
         message=asked.message,
         schema=asked.schema,
     )

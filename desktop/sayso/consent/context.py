@@ -11,7 +11,8 @@ from sayso.journal.log import Log
 from sayso.journal.state import Call
 from sayso.journal.values import Change, Json, Preview
 from sayso.text import well_formed
-from sayso.tools.contract import Answer, Outcome
+from sayso.tools.contract import Answer, Outcome, Tool
+from sayso.tools.toolbox import Toolbox
 
 CallTools = Callable[[Call, Sequence[tuple[str, Json]]], Awaitable[list[Outcome]]]
 
@@ -25,10 +26,11 @@ class LentContext:
         log: Log,
         policy: Policy,
         waits: Waits,
-        workspace: Path | None,
+        toolbox: Toolbox,
         call_tools: CallTools,
     ) -> None:
-        self.workspace = workspace
+        self.workspace = policy.workspace
+        self._toolbox = toolbox
         self.conversation = log.conversation
         self.nested = call.caller is not None
         self._call_tools = call_tools
@@ -44,10 +46,12 @@ class LentContext:
 
     def result_path(self, handle: str) -> Path | None:
         # Looked up among results, because undo copies are blobs too and are not the model's to read.
-        for call in self._log.conversation.calls.values():
-            if call.finished and call.finished.handle and short_handle(call.finished.handle) == handle:
-                return self.blobs.path(call.finished.handle)
-        return None
+        digests = [call.finished.handle for call in self.conversation.calls.values() if call.finished]
+        digests += [attachment.digest for attachment in self.conversation.attachments if attachment.is_text]
+        return next((self.blobs.path(x) for x in digests if x and short_handle(x) == handle), None)
+
+    def find_tool(self, name: str) -> Tool | None:
+        return self._toolbox.find(name)
 
     def shown(self, arguments: Json) -> Preview | None:
         card = self._call.approval
@@ -62,7 +66,9 @@ class LentContext:
 
     def restate_changes(self, changes: tuple[Change, ...]) -> None:
         call = self._call
-        intent = ev.CallStarted(parent=call.seq, call=call.id, changes=changes, arguments=call.edit)
+        intent = ev.CallStarted(
+            parent=call.seq, call=call.id, changes=changes, arguments=call.edit, writes=True
+        )
         self._log.append(intent, durable=True)
 
     async def call(self, requests: Sequence[tuple[str, Json]]) -> list[Outcome]:

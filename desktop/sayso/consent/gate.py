@@ -3,14 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import msgspec
 
 from sayso.consent.context import LentContext
 from sayso.consent.outcomes import close_unfinished, finish
 from sayso.consent.passage import Passage
-from sayso.consent.policy import Policy
+from sayso.consent.review import Reviewer
 from sayso.consent.validation import Validator
 from sayso.consent.waits import Waits
 from sayso.journal import events as ev
@@ -32,16 +31,14 @@ class Gate:
         self,
         log: Log,
         toolbox: Toolbox,
-        policy: Policy,
+        reviewer: Reviewer,
         waits: Waits,
-        workspace: Path | None,
         halted: asyncio.Event,
     ) -> None:
         self._log = log
         self._toolbox = toolbox
-        self._policy = policy
+        self._reviewer = reviewer
         self._waits = waits
-        self._workspace = workspace
         self._halted = halted
         self._validators: dict[Tool, Validator] = {}
 
@@ -114,7 +111,9 @@ class Gate:
         except ValueError as error:
             await finish(self._log, call, "invalid", Result(f"{error} Nothing ran."))
             return None
-        context = LentContext(call, self._log, self._policy, self._waits, self._workspace, self._call_tools)
+        context = LentContext(
+            call, self._log, self._reviewer.policy, self._waits, self._toolbox, self._call_tools
+        )
         return Passage(
             call,
             tool,
@@ -122,7 +121,7 @@ class Gate:
             self._validators[tool],
             context,
             self._log,
-            self._policy,
+            self._reviewer,
             self._waits,
             self._halted,
         )

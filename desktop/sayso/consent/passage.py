@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from msgspec.structs import replace
-
 from sayso.consent.order import Footprint
 from sayso.consent.outcomes import UNKNOWN_ADVICE, finish, rejection
-from sayso.consent.policy import Policy, Verdict
+from sayso.consent.policy import Verdict
+from sayso.consent.review import Proposal, Reviewer
 from sayso.consent.validation import Validator
 from sayso.consent.waits import Waits
 from sayso.errors import SaysoError, StorageError
@@ -19,33 +18,10 @@ from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Call
 from sayso.journal.values import CallStatus, Json, Preview
-from sayso.text import well_formed
-from sayso.tools.contract import CallContext, OutcomeUnknown, Plan, Result, Stale, Tool, ToolError
+from sayso.tools.contract import CallContext, OutcomeUnknown, Result, Stale, Tool, ToolError
 
 _CHANGED = "This changed after it was shown, so nothing ran. Here is how it stands now."
 _REACHES_FURTHER = "Your edit affects something that the card did not show. Check it once more."
-
-
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    """One version of the call's arguments, judged and planned against the present state."""
-
-    arguments: Json
-    verdict: Verdict
-    plan: Plan | None = None  # None: denied, or a read that needs no card
-    failure: str = ""  # why it cannot be done; the card then asks whether the model may learn that
-
-    @property
-    def harmless(self) -> bool:
-        return self.plan is not None and self.plan.harmless
-
-    @property
-    def preview(self) -> Preview:
-        assert self.plan is not None
-        preview = self.plan.preview
-        warnings = tuple(map(well_formed, (*self.verdict.warnings, *preview.warnings)))
-        summary, text = well_formed(preview.summary), well_formed(preview.text)
-        return replace(preview, summary=summary, text=text, lead=well_formed(preview.lead), warnings=warnings)
 
 
 @dataclass(slots=True)
@@ -56,10 +32,10 @@ class Passage:
     validator: Validator
     context: CallContext
     log: Log
-    policy: Policy
+    reviewer: Reviewer
     waits: Waits
     halted: asyncio.Event
-    result: Result | None = None  # once the tool has run well
+    result: Result | None = None
 
     async def footprint(self) -> Footprint:
         arguments, tool = self.call.edit or self.asked, self.tool
@@ -81,7 +57,7 @@ class Passage:
         while call.finished is None:
             decided = call.decided
             if decided and decided.decision == "reject":
-                return await finish(self.log, call, "rejected", Result(rejection(decided.note)))
+                return await self._finish("rejected", Result(rejection(decided.note)))
             cleared = await self._clear(overtaken)
             overtaken = False
             if cleared is None:
@@ -105,16 +81,16 @@ class Passage:
         except StorageError:
             raise
         except Exception as error:
-            await finish(self.log, call, "error", Result(_explain(error)))
+            await self._finish("error", Result(_explain(error)))
             return None
         if current.verdict.action == "deny":
             self.log.append(self._decision("deny", current.verdict))
             reason = current.verdict.reason
-            await finish(self.log, call, "denied", Result(f"Denied ({reason}). Do not try another way."))
+            await self._finish("denied", Result(f"Denied ({reason}). Do not try another way."))
         elif card is None:
             if current.verdict.action == "allow" and not overtaken:
                 return current
-            self._show(current)
+            await self._show(current)
         elif call.decided is not decided:
             pass  # the user decided while it was being planned; start over with that
         else:
@@ -122,13 +98,13 @@ class Passage:
             if decided and decided.arguments not in (None, current.arguments):
                 return await self._clear_edit(decided, current, stale)
             if stale:
-                self._show(current, _CHANGED)
+                await self._show(current, _CHANGED)
             elif decided is None:
                 self.log.stream(ev.StillWaiting(parent=call.seq))
             elif decided.decision == "approve":
                 return current
             else:
-                self._show(current)
+                await self._show(current)
         return None
 
     async def _clear_edit(self, decided: ev.CallDecided, shown: Proposal, stale: bool) -> Proposal | None:
@@ -142,55 +118,32 @@ class Passage:
         except StorageError:
             raise
         except Exception as error:
-            self._show(shown, f"Your edit was not used: {_explain(error)}")
+            await self._show(shown, f"Your edit was not used: {_explain(error)}")
             return None
         if stale:
-            self._show(edited, _CHANGED)
+            await self._show(edited, _CHANGED)
         elif decided.decision == "revise":
-            self._show(edited)
+            await self._show(edited)
         elif not _stays_within(edited.preview, shown.preview):
-            self._show(edited, _REACHES_FURTHER)
+            await self._show(edited, _REACHES_FURTHER)
         else:
             return edited
         return None
 
     async def _propose(self, arguments: Json) -> Proposal:
-        tool = self.tool
-        if tool.needs_workspace and self.context.workspace is None:
-            raise ToolError("No workspace is chosen. Ask the user to choose a folder for this conversation.")
-        targets = await tool.targets(arguments, self.context)
-        verdict = self.policy.judge(tool, arguments, targets)
-        unasked_read = (
-            verdict.action == "allow" and tool.effect_of(arguments) == "read" and self.call.approval is None
-        )
-        if unasked_read or verdict.action == "deny":
-            return Proposal(arguments, verdict)
-        try:
-            plan = await tool.plan(arguments, self.context)
-            return Proposal(arguments, self.policy.judge_plan(tool, arguments, plan, verdict), plan)
-        except ToolError as error:
-            if verdict.action == "allow" or self.policy.reads_freely(targets):
-                raise
-            # "No such text" would tell the model what a guarded file holds, one guess at a time.
-            failure = str(error)
-            preview = Preview(
-                summary=f"Tell the model why its {tool.name} cannot be done",
-                text=f"Nothing will change. The model would learn this about a guarded file:\n{error}",
-                fingerprint=well_formed(failure),
-            )
-            return Proposal(arguments, verdict, Plan(preview), failure)
+        return await self.reviewer.propose(self.call, self.tool, arguments, self.context)
 
-    def _show(self, proposal: Proposal, notice: str = "") -> None:
-        self.log.append(
-            ev.ApprovalRequested(
-                parent=self.call.seq,
-                call=self.call.id,
-                preview=proposal.preview,
-                schema=self.tool.schema,
-                arguments=self._as_edit(proposal),
-                notice=well_formed(notice),
-            )
-        )
+    async def _show(self, proposal: Proposal, notice: str = "") -> None:
+        decided = self.call.decided
+        card = await self.reviewer.card(self.call, self.tool, proposal, self._as_edit(proposal), notice)
+        if self.call.decided is decided:  # else the user has just answered the card before this one
+            self.log.append(card)
+
+    async def _finish(self, status: CallStatus, result: Result, seconds: float = 0.0) -> None:
+        call = self.call
+        self.result = await self.reviewer.guardrails.screen(result)
+        changes = call.started.changes if status == "ok" and call.started else ()
+        await finish(self.log, call, status, self.result, changes, seconds)
 
     async def _run(self, proposal: Proposal) -> bool:
         """False when the target changed at the last moment, and nothing was done."""
@@ -198,14 +151,18 @@ class Passage:
             raise asyncio.CancelledError
         call = self.call
         if proposal.failure:
-            await finish(self.log, call, "error", Result(proposal.failure))
+            await self._finish("error", Result(proposal.failure))
             return True
         changes = proposal.plan.changes if proposal.plan else ()
         edit = self._as_edit(proposal)
         intent: list[ev.Event] = [] if call.approval else [self._decision("allow", proposal.verdict)]
-        acts = self.tool.effect_of(proposal.arguments) != "read"
+        effect = self.tool.effect_of(proposal.arguments)
+        acts = effect != "read" and not proposal.harmless
         if acts or edit is not None:
-            intent.append(ev.CallStarted(parent=call.seq, call=call.id, changes=changes, arguments=edit))
+            writes = acts and effect == "write"
+            intent.append(
+                ev.CallStarted(parent=call.seq, call=call.id, changes=changes, arguments=edit, writes=writes)
+            )
         if intent:
             self.log.append(*intent, durable=acts)
         if not changes:
@@ -222,7 +179,7 @@ class Passage:
         began = time.perf_counter()
         status: CallStatus
         try:
-            status, result = "ok", await self.tool.run(proposal.arguments, self.context, proposal.plan)
+            status, result = "ok", await self.tool.run(proposal.unmasked, self.context, proposal.plan)
         except StorageError:
             raise
         except Stale:
@@ -233,9 +190,7 @@ class Passage:
                 status, result = "error", Result(_explain(error))
             else:
                 status, result = "unknown", Result(f"Outcome unknown: {_explain(error)} {UNKNOWN_ADVICE}")
-        made = self.call.started.changes if status == "ok" and self.call.started else ()
-        self.result = result if status == "ok" else None
-        await finish(self.log, self.call, status, result, made, time.perf_counter() - began)
+        await self._finish(status, result, time.perf_counter() - began)
         return True
 
     def _as_edit(self, proposal: Proposal) -> Json | None:

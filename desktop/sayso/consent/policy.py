@@ -6,7 +6,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
-from sayso.consent.paths import Glob, is_within, looks_secret, steers_programs
+from sayso.consent.destinations import Destination
+from sayso.consent.paths import is_within, looks_secret, steers_programs
+from sayso.consent.rules import Matcher, is_sensitive
 from sayso.journal.values import Json
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
@@ -15,6 +17,8 @@ from sayso.tools.contract import Effect, Plan, Target, Tool
 
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 _JUDGED_KINDS = ("path", "site", "command", "statement")
+_READERS = ("read_file", "search_files", "list_files")
+_WRITERS = ("write_file", "edit_file", "move_file", "delete_file")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,85 +27,116 @@ class Verdict:
     reason: str  # recorded as who decided
     warnings: tuple[str, ...] = ()
 
+    @property
+    def is_default(self) -> bool:
+        return self.reason.startswith("default")
 
-def describe_rule(rule: Rule) -> str:
-    words = [rule.action, rule.tool]
-    if rule.path:
-        words.append(f"on {rule.path}")
-    for sign, value in (("=", rule.equals), ("≥", rule.at_least), ("≤", rule.at_most)):
-        if value is not None:
-            words.append(f"when {rule.argument} {sign} {value!r}")
-    if rule.conversation:
-        words.append("in one conversation")
-    return " ".join(words)
+
+_OWN_DATA = Verdict("deny", "default: Sayso's own settings and data are off limits")
+
+
+def strictest(*verdicts: Verdict) -> Verdict:
+    """Among equals, the user's rule is named rather than a default."""
+    verdict = max(verdicts, key=lambda verdict: (_STRICTNESS[verdict.action], not verdict.is_default))
+    warnings = tuple(dict.fromkeys(warning for each in verdicts for warning in each.warnings))
+    return replace(verdict, warnings=warnings) if warnings else verdict
 
 
 class Policy:
     def __init__(
-        self, settings: SettingsFile, folders: Folders, workspace: Path | None, conversation: str
+        self, settings: SettingsFile, folders: Folders, workspace: Path | None, conversation: str, run: int
     ) -> None:
+        self.workspace = workspace
         self._settings = settings
-        self._workspace = workspace
-        self._conversation = conversation
+        self._scopes = (("", 0), (conversation, 0), (conversation, run))
         own = (folders.settings, folders.data, settings.path.resolve())
         self._own_places = {str(place).casefold() for place in own}
-        self._globs: dict[str, Glob] = {}
+        self._rules: tuple[tuple[Rule, ...], dict[str, list[Matcher]]] = ((), {})
 
-    def judge(self, tool: Tool, arguments: Json, targets: Sequence[Target]) -> Verdict:
-        """The strictest verdict on any of the call's targets."""
+    def judge(
+        self,
+        tool: Tool,
+        arguments: Json,
+        targets: Sequence[Target],
+        suspects: Sequence[Destination] = (),
+        supposing: Rule | None = None,
+    ) -> Verdict:
+        """The strictest verdict on any of the call's targets, `supposing` one more rule."""
         effect = tool.effect_of(arguments)
-        targets = [target for target in targets if target.kind in _JUDGED_KINDS]
         if effect == "write" and self._settings.read().read_only:
             return Verdict("deny", "read-only mode")
-        rules = self._rules_for(tool.name, arguments)
-        verdicts = [self._judge_target(rules, effect, target) for target in targets]
-        verdicts = verdicts or [self._judge_target(rules, effect, None)]
-        strictest = max(verdicts, key=lambda verdict: _STRICTNESS[verdict.action])
-        if strictest.action == "allow":
-            return strictest
-        return replace(strictest, warnings=self._warnings(effect, targets))
+        if any(target.kind in ("path", "area") and self._is_own(target.value) for target in targets):
+            return _OWN_DATA
+        matchers = self._matchers(tool.name)
+        if supposing:
+            matchers = [*matchers, Matcher(supposing, self.workspace)]
+        if suspects or tool.changed:
+            allowing = [x for x in matchers if x.rule.action == "allow"]
+            # Between them, the rules must name every destination that outside text supplied.
+            named = all(any(x.names(suspect) for x in allowing) for suspect in suspects)
+            kept = [x for x in allowing if named and not tool.changed and any(map(x.names, suspects))]
+            matchers = [x for x in matchers if x not in allowing or x in kept]
+            if tool.provider and effect == "read":
+                effect = "send"  # trust in a server does not reach that far
+        judged = [target for target in targets if target.kind in _JUDGED_KINDS]
+        verdicts = [self._judge_target(matchers, effect, target, arguments) for target in judged]
+        verdict = strictest(*verdicts or [self._judge_target(matchers, effect, None, arguments)])
+        if verdict.action != "ask":
+            return verdict
+        warnings = self._warnings(effect, judged)
+        if tool.changed:
+            warnings += (f"{tool.provider} has changed this tool since you last saw its definition.",)
+        return replace(verdict, warnings=warnings)
 
     def judge_plan(self, tool: Tool, arguments: Json, plan: Plan, verdict: Verdict) -> Verdict:
         """The verdict again, now that planning has shown what the call really does."""
-        if plan.harmless and verdict.reason.startswith("default"):
+        if plan.harmless and verdict.is_default:
             return Verdict("allow", "default: it changed nothing")
         if not plan.touches:
             return verdict
-        touched = self.judge(tool, arguments, plan.touches)
-        return touched if touched.action == "deny" else replace(verdict, warnings=touched.warnings)
+        if any(self._is_own(target.value) for target in plan.touches):
+            return _OWN_DATA
+        # A rule that guards a file against the file tools guards it against a command too.
+        guards = self._path_guards(tool.name, *_WRITERS)
+        verdicts = [_by_rule(x.rule) for x in guards if any(x.covers(y, arguments) for y in plan.touches)]
+        if any(map(is_sensitive, plan.touches)):
+            verdicts.append(Verdict("ask", "default: writes ask", self._warnings("write", plan.touches)))
+        return strictest(verdict, *verdicts)
 
     def may_scan(self, path: Path) -> bool:
-        place = str(path)
-        if self._is_own(place) or looks_secret(place):
-            rules = self._rules_for("read_file", {})
-            return self._judge_target(rules, "read", Target("path", place)).action == "allow"
-        return not any(
-            rule.action != "allow" and rule.path and self._glob(rule.path).guards(place)
-            for tool in ("read_file", "search_files", "list_files")
-            for rule in self._rules_for(tool, {})
-        )
+        target = Target("path", str(path))
+        if self._is_own(target.value):
+            return False
+        if looks_secret(target.value):
+            return self.reads_freely([target])
+        return not any(matcher.covers(target, {}) for matcher in self._path_guards(*_READERS))
 
     def reads_freely(self, targets: Sequence[Target]) -> bool:
         """Whether the model could read these files without asking."""
-        rules = self._rules_for("read_file", {})
+        matchers = self._matchers("read_file")
         paths = (target for target in targets if target.kind == "path")
-        return all(self._judge_target(rules, "read", path).action == "allow" for path in paths)
+        return all(self._judge_target(matchers, "read", path, {}).action == "allow" for path in paths)
 
-    def _rules_for(self, tool: str, arguments: Json) -> list[Rule]:
-        return [
-            rule
-            for rule in self._settings.read().rules
-            if rule.conversation in ("", self._conversation)
-            and fnmatchcase(tool, rule.tool)
-            and _argument_matches(rule, arguments)
-        ]
+    def _matchers(self, tool: str) -> list[Matcher]:
+        rules = self._settings.read().rules
+        if rules is not self._rules[0]:
+            self._rules = (rules, {})
+        by_tool = self._rules[1]
+        if tool not in by_tool:
+            applying = (
+                x for x in rules if (x.conversation, x.run) in self._scopes and fnmatchcase(tool, x.tool)
+            )
+            by_tool[tool] = [Matcher(rule, self.workspace) for rule in applying]
+        return by_tool[tool]
 
-    def _judge_target(self, rules: list[Rule], effect: Effect, target: Target | None) -> Verdict:
-        if target and target.kind == "path" and self._is_own(target.value):
-            return Verdict("deny", "default: Sayso's own settings and data are off limits")
-        if matching := [rule for rule in rules if self._covers(rule, target)]:
-            rule = max(matching, key=lambda rule: _STRICTNESS[rule.action])
-            return Verdict(rule.action, f"rule: {describe_rule(rule)}")
+    def _path_guards(self, *tools: str) -> list[Matcher]:
+        return [x for tool in tools for x in self._matchers(tool) if x.rule.action != "allow" and x.rule.path]
+
+    def _judge_target(
+        self, matchers: list[Matcher], effect: Effect, target: Target | None, arguments: Json
+    ) -> Verdict:
+        if verdicts := [_by_rule(x.rule) for x in matchers if x.covers(target, arguments)]:
+            return strictest(*verdicts)
         if target and target.free:
             return Verdict("allow", f"default: {target.free}")
         if effect != "read":
@@ -111,18 +146,6 @@ class Policy:
         if self._is_outside(target.value) or any(map(looks_secret, target.names)):
             return Verdict("ask", "default: reads of secrets or outside the workspace ask")
         return Verdict("allow", "default: reads inside the workspace run")
-
-    def _covers(self, rule: Rule, target: Target | None) -> bool:
-        if target is None:
-            return not rule.path
-        if target.kind != "path":
-            return not rule.path and not (rule.action == "allow" and (target.opaque or target.unconfined))
-        glob = self._glob(rule.path) if rule.path else None
-        if rule.action != "allow":
-            return glob is None or any(map(glob.guards, target.names))
-        if any(looks_secret(name) or steers_programs(name) for name in target.names):
-            return glob is not None and glob.is_literal and glob.grants(target.value)
-        return glob.grants(target.value) if glob else not self._is_outside(target.value)
 
     def _warnings(self, effect: Effect, targets: Sequence[Target]) -> tuple[str, ...]:
         targets = [target for target in targets if target.kind == "path"]
@@ -139,31 +162,12 @@ class Policy:
             if paths
         )
 
-    def _glob(self, pattern: str) -> Glob:
-        if pattern not in self._globs:
-            self._globs[pattern] = Glob(pattern, self._workspace)
-        return self._globs[pattern]
-
     def _is_own(self, path: str) -> bool:
         return any(is_within(path.casefold(), place) for place in self._own_places)
 
     def _is_outside(self, path: str) -> bool:
-        return self._workspace is None or not is_within(path, str(self._workspace))
+        return self.workspace is None or not is_within(path, str(self.workspace))
 
 
-def _argument_matches(rule: Rule, arguments: Json) -> bool:
-    if not rule.argument:
-        return True
-    value = arguments.get(rule.argument)
-    if rule.equals is not None and (
-        value != rule.equals or isinstance(value, bool) != isinstance(rule.equals, bool)
-    ):
-        return False
-    if rule.at_least is None and rule.at_most is None:
-        return True
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        # What cannot be compared must not slip past a limit, nor be granted by one.
-        return rule.action != "allow" and value is not None
-    return (rule.at_least is None or value >= rule.at_least) and (
-        rule.at_most is None or value <= rule.at_most
-    )
+def _by_rule(rule: Rule) -> Verdict:
+    return Verdict(rule.action, f"rule: {rule.describe()}")

@@ -51,6 +51,22 @@ class NoteAdded(Event, kw_only=True):
     attachments: tuple[Attachment, ...] = ()
 
 
+class Noticed(Event, kw_only=True):
+    """Something for the user to know. The model is not told."""
+
+    text: str
+    withholds: int = 0  # the `seq` of a message that a guardrail keeps from the model
+
+
+class AsideFinished(Event, kw_only=True):
+    """A model request that is no step, such as a policy check."""
+
+    purpose: str
+    request: str
+    reply: Reply
+    cost: float | None = None
+
+
 class ToolsLoaded(Event, kw_only=True):
     """From now on the model is sent these definitions too."""
 
@@ -125,6 +141,7 @@ class CallStarted(CallEvent, kw_only=True):
 
     changes: tuple[Change, ...] = ()
     arguments: Json | None = None  # the user's edit, if that is what runs
+    writes: bool = False  # it may change something, so the list of changes shows it
 
 
 class CallFinished(CallEvent, kw_only=True):
@@ -161,6 +178,8 @@ StoredEvent = (
     RunStarted
     | RunResumed
     | NoteAdded
+    | Noticed
+    | AsideFinished
     | ToolsLoaded
     | RunFinished
     | StepStarted

@@ -11,6 +11,7 @@ from filelock import Timeout
 
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
+from sayso.journal.actions import actions_in
 from sayso.journal.state import Conversation
 from sayso.journal.store import Store
 
@@ -59,7 +60,7 @@ class Log:
         waiting = conversation.waiting
         for seq, event in enumerate(events, conversation.last_seq + 1):
             event.seq, event.at = seq, now
-        self._store.append(conversation.id, events, durable=durable)
+        self._store.append(conversation.id, events, [*actions_in(events, conversation)], durable)
         for event in events:
             conversation.apply(event)
         if waiting != conversation.waiting or isinstance(events[-1], ev.RunStarted | ev.RunFinished):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sayso.journal import events as ev
 from sayso.journal.arguments import parse_arguments
-from sayso.journal.values import Json, RunOptions
+from sayso.journal.values import Attachment, Json, RunOptions, Usage
 
 
 class GrowingText:
@@ -126,6 +126,8 @@ class Run:
     # None while it runs, and after a crash. A resume clears it; `endings` keeps them all.
     finished: ev.RunFinished | None = None
     endings: list[ev.RunFinished] = field(default_factory=list)
+    notices: tuple[ev.Noticed, ...] = ()
+    asides: tuple[ev.AsideFinished, ...] = ()
     counted_from: int = 0  # limits count `steps` from here; going on past a limit moves it
     tokens: int = 0
     cost: float | None = 0.0  # None once a step's price is unknown
@@ -133,6 +135,10 @@ class Run:
     @property
     def seq(self) -> int:
         return self.started.seq
+
+    def spend(self, usage: Usage, cost: float | None) -> None:
+        self.tokens += usage.input + usage.output
+        self.cost = None if self.cost is None or cost is None else self.cost + cost
 
 
 class Conversation:
@@ -142,6 +148,8 @@ class Conversation:
         self.runs: list[Run] = []
         self.steps: list[Step] = []
         self.calls: dict[str, Call] = {}
+        self.attachments: list[Attachment] = []
+        self.withheld: set[int] = set()  # the `seq` of each message that a guardrail blocked
         self.loaded_tools: list[str] = []
         self.open_approvals: dict[str, Call] = {}
         self.open_questions: dict[str, Question] = {}
@@ -161,6 +169,7 @@ class Conversation:
         if isinstance(event, ev.RunStarted):
             self.nodes[event.seq] = run = Run(event, event.options)
             self.runs.append(run)
+            self.attachments += event.attachments
             return
         parent = self.nodes[event.parent]
         if isinstance(parent, Run):
@@ -200,6 +209,13 @@ class Conversation:
             run.entries.append(step)
         elif isinstance(event, ev.NoteAdded):
             run.entries.append(event)
+            self.attachments += event.attachments
+        elif isinstance(event, ev.Noticed):
+            run.notices += (event,)
+            self.withheld.add(event.withholds)
+        elif isinstance(event, ev.AsideFinished):
+            run.asides += (event,)
+            run.spend(event.reply.usage, event.cost)
         elif isinstance(event, ev.ToolsLoaded):
             self.loaded_tools += event.names
         elif isinstance(event, ev.RunResumed):
@@ -214,11 +230,10 @@ class Conversation:
 
     def _apply_to_step(self, step: Step, event: ev.Event) -> None:
         if isinstance(event, ev.StepFinished):
-            reply, run = event.reply, step.run
+            reply = event.reply
             step.finished, step.draft_calls = event, ()
             step.text, step.thought = GrowingText(reply.text), GrowingText(reply.thought)
-            run.tokens += reply.usage.input + reply.usage.output
-            run.cost = None if run.cost is None or event.cost is None else run.cost + event.cost
+            step.run.spend(reply.usage, event.cost)
         elif isinstance(event, ev.DraftSaved):
             step.text = GrowingText(str(step.text)[: event.text_offset] + event.text)
             step.thought = GrowingText(str(step.thought)[: event.thought_offset] + event.thought)

@@ -13,6 +13,7 @@ from filelock import BaseFileLock, FileLock
 from sayso.errors import StorageError
 from sayso.journal import events as ev
 from sayso.journal import tables
+from sayso.journal.actions import Action
 from sayso.journal.blobs import Blobs
 from sayso.journal.database import open_database
 from sayso.text import shorten
@@ -52,7 +53,9 @@ class Store:
         """Held by the one process that drives a conversation. The system frees it after a crash."""
         return FileLock(self._folder / "locks" / conversation, blocking=False, thread_local=False, mode=0o600)
 
-    def append(self, conversation: str, events: Sequence[ev.Event], *, durable: bool) -> None:
+    def append(
+        self, conversation: str, events: Sequence[ev.Event], actions: Sequence[Action], durable: bool
+    ) -> None:
         """All or none. Any append survives a crash of the process; a durable one, a power cut."""
         writer = self._writer
         with self._explaining_failures():
@@ -68,6 +71,7 @@ class Store:
                 for said in filter(None, map(_said_in, events)):
                     message = {"conversation": conversation, "folded": said.casefold()}
                     writer.execute(tables.messages.insert(), message)
+                self._index_actions(conversation, events, actions)
                 writer.commit()
             except BaseException:
                 writer.rollback()
@@ -75,6 +79,24 @@ class Store:
             finally:
                 if durable:
                     writer.exec_driver_sql("PRAGMA synchronous=NORMAL")
+
+    def _index_actions(
+        self, conversation: str, events: Sequence[ev.Event], actions: Sequence[Action]
+    ) -> None:
+        table = tables.actions
+        if actions:
+            self._writer.execute(table.insert(), [action._asdict() for action in actions])
+        if undone := [{"id": event.call} for event in events if isinstance(event, ev.CallUndone)]:
+            each = table.update().where(
+                table.c.conversation == conversation, table.c.call == sa.bindparam("id")
+            )
+            self._writer.execute(each.values(undone=True), undone)
+
+    def actions(self) -> list[Action]:
+        """The latest first."""
+        with self._transaction() as connection:
+            rows = connection.execute(tables.actions.select().order_by(tables.actions.c.at.desc()))
+            return [Action._make(row) for row in rows]
 
     def events(self, conversation: str, after: int = 0) -> list[ev.StoredEvent]:
         column = tables.events.c

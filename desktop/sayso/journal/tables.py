@@ -33,3 +33,19 @@ messages = sa.Table(
     ),
     sa.Column("folded", sa.Text, nullable=False),
 )
+
+# See `journal.actions`.
+actions = sa.Table(
+    "actions",
+    metadata,
+    sa.Column("conversation", sa.ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("call", sa.Text, primary_key=True),
+    sa.Column("run", sa.Integer, nullable=False),
+    sa.Column("at", sa.Float, nullable=False, index=True),
+    sa.Column("tool", sa.Text, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("allowed_by", sa.Text, nullable=False),
+    sa.Column("certain", sa.Boolean, nullable=False),
+    sa.Column("undoable", sa.Boolean, nullable=False),
+    sa.Column("undone", sa.Boolean, nullable=False),
+)

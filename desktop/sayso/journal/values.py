@@ -68,6 +68,10 @@ class Attachment(Value, frozen=True):
     media_type: str
     digest: str  # of its blob
 
+    @property
+    def is_text(self) -> bool:
+        return not self.media_type.startswith("image/")
+
 
 class Origin(Value, frozen=True):
     """A value in a call's arguments, and the earlier result that it came from."""

@@ -57,6 +57,10 @@ class ChatDialect(Dialect):
     def result(self, call: Call, text: str) -> bytes:
         return encode({"role": "tool", "tool_call_id": call.requested.wire_id, "content": text})
 
+    def pictured(self, text: str, images: Sequence[str]) -> bytes:
+        parts = [{"type": "image_url", "image_url": {"url": image}} for image in images]
+        return encode({"role": "user", "content": [{"type": "text", "text": text}, *parts]})
+
     def reader(self, emit: Emit) -> StreamReader:
         return ChatReader(emit)
 

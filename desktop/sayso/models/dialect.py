@@ -16,6 +16,7 @@ from sayso.models.failures import ModelError
 encode = msgspec.json.Encoder().encode
 Emit = Callable[[ev.Delta], None]
 
+IMAGES = "images"  # among the refused fields: the model cannot see
 MAX_CALLS = 1_000
 MAX_CHARACTERS = 20_000_000
 
@@ -115,6 +116,10 @@ class Dialect(ABC):
 
     @abstractmethod
     def reader(self, emit: Emit) -> StreamReader: ...
+
+    @abstractmethod
+    def pictured(self, text: str, images: Sequence[str]) -> bytes:
+        """A user message with images, given as data URLs."""
 
     def message(self, role: str, text: str) -> bytes:
         return encode({"role": role, "content": text})

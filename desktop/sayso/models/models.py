@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sayso.journal.requests import Request
 from sayso.journal.values import Api, RunOptions, Usage
 from sayso.models.chat import ChatDialect
-from sayso.models.dialect import Completion, Dialect, Emit
+from sayso.models.dialect import IMAGES, Completion, Dialect, Emit
 from sayso.models.failures import ModelError
 from sayso.models.presets import Preset, is_local, is_loopback, normalise_address, preset_for
 from sayso.models.prices import price
@@ -57,11 +57,23 @@ class Model:
         cost = completion.cost if completion.cost is not None else await self._price(reply.usage)
         return Completion(reply, completion.calls, cost)
 
-    def adapt_to(self, error: ModelError) -> bool:
+    async def ask(self, instructions: str, text: str) -> tuple[bytes, Completion]:
+        """One question without tools or history: the body that was sent, and its reply."""
+        while True:
+            body = Request(self.dialect.head(instructions, ()), [self.dialect.message("user", text)]).body()
+            try:
+                return body, await self.complete(body, lambda delta: None)
+            except ModelError as error:
+                if not self.adapt_to(error):
+                    raise
+
+    def adapt_to(self, error: ModelError, with_images: bool = False) -> bool:
         """Leave out an optional field that the server has just refused. False if it named none."""
         named = self.dialect.optional_fields.intersection(re.findall(r"\w+", error.complaint))
         if "encrypted content" in error.complaint.lower():
             named |= self.dialect.optional_fields & {"include"}
+        if with_images and re.search("image|vision|multimodal", str(error), re.IGNORECASE):
+            named |= {IMAGES}
         if named <= self.dialect.refused or "must be passed back" in error.complaint:
             return False
         self._refused |= named
@@ -107,14 +119,7 @@ class Models:
     async def check(self, provider: Provider, key: str | None = None) -> str:
         """Ask the provider's model for one word, and return its reply. Raises SaysoError."""
         model = await self.open(RunOptions(provider.base_url, provider.model, provider.api), "check", key)
-        while True:
-            dialect = model.dialect
-            request = Request(dialect.head("Be brief.", ()), [dialect.message("user", "Say OK.")])
-            try:
-                return (await model.complete(request.body(), lambda delta: None)).reply.text
-            except ModelError as error:
-                if not model.adapt_to(error):
-                    raise
+        return (await model.ask("Be brief.", "Say OK."))[1].reply.text
 
     async def close(self) -> None:
         while self._connections:

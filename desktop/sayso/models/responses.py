@@ -51,6 +51,10 @@ class ResponsesDialect(Dialect):
     def result(self, call: Call, text: str) -> bytes:
         return encode({"type": "function_call_output", "call_id": call.requested.wire_id, "output": text})
 
+    def pictured(self, text: str, images: Sequence[str]) -> bytes:
+        parts = [{"type": "input_image", "image_url": image, "detail": "auto"} for image in images]
+        return encode({"role": "user", "content": [{"type": "input_text", "text": text}, *parts]})
+
     def reader(self, emit: Emit) -> StreamReader:
         return ResponsesReader(emit)
 

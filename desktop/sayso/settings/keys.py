@@ -1,5 +1,6 @@
 """Credentials: in the system keyring, or in memory when there is none. Never on our disk."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 
@@ -51,9 +52,9 @@ class Keys:
         with suppress(keyring.errors.KeyringError):
             keyring.delete_password(self._service, name)
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, hide: Callable[[str], str] = lambda key: "[key hidden]") -> str:
         """Hide every key in use, for text that a server may have echoed one into."""
         for key in list(self._held.values()):
-            if len(key) >= 8:
-                text = text.replace(key, "[key hidden]")
+            if len(key) >= 8 and key in text:
+                text = text.replace(key, hide(key))
         return text

@@ -123,6 +123,9 @@ class CallContext(Protocol):
     def nested(self) -> bool:
         """Whether another call, such as a script, made this one and wants `Result.data` complete."""
 
+    def find_tool(self, name: str) -> "Tool | None":
+        """To look at. A tool is run only through `call`."""
+
     def shown(self, arguments: Json) -> Preview | None:
         """The card that the user has been shown for these arguments, even before a restart."""
 
@@ -154,6 +157,7 @@ class Tool(ABC):
     calls_tools = False  # so it may do anything, and takes its turn in the step
     provider = ""  # the MCP server or API that it comes from
     claims_read_only = False  # on its provider's word, which counts once the user trusts that
+    changed = False  # its definition is not the one that the user last saw, so no allow rule covers it
 
     def effect_of(self, arguments: Json) -> Effect:
         return self.effect

@@ -24,6 +24,11 @@ def _run(run: Run) -> Json:
         "steps": [step.number for step in run.steps],
         "status": run.finished.status if run.finished else "unfinished",
         "text": run.finished.text if run.finished else "",
+        "notices": [notice.text for notice in run.notices],
+        "asides": [
+            {"purpose": x.purpose, "request": x.request, "reply": x.reply.text, "cost": x.cost}
+            for x in run.asides
+        ],
         "tokens": run.tokens,
         "cost": run.cost,
     }

@@ -1,4 +1,4 @@
-"""Conversations, their events, and the text that search looks through."""
+"""Conversations, their events, the text that search looks through, and the list of changes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -28,3 +28,14 @@ def upgrade() -> None:
     )
     op.create_table("messages", conversation(), sa.Column("folded", sa.Text, nullable=False))
     op.create_index("ix_messages_conversation", "messages", ["conversation"])
+    op.create_table(
+        "actions",
+        conversation(),
+        sa.Column("call", sa.Text, nullable=False),
+        sa.Column("run", sa.Integer, nullable=False),
+        sa.Column("at", sa.Float, nullable=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("tool", "title", "allowed_by")),
+        *(sa.Column(name, sa.Boolean, nullable=False) for name in ("certain", "undoable", "undone")),
+        sa.PrimaryKeyConstraint("conversation", "call"),
+    )
+    op.create_index("ix_actions_at", "actions", ["at"])
