@@ -3,7 +3,7 @@
 from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Run
-from sayso.models.models import Model
+from sayso.models.model import Model
 
 
 async def ask_aside(log: Log, run: Run, model: Model, purpose: str, instructions: str, text: str) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import builtins
+import time
+from contextlib import suppress
 
 from sayso.agent.loop import Agent
 from sayso.agent.session import Session
@@ -62,6 +64,14 @@ class Conversations:
             await asyncio.to_thread(self._store.delete, conversation_id)
         self._sessions.pop(conversation_id, None)
         self._agent.forget_rules_of(conversation_id)
+
+    async def expire(self, days: int) -> None:
+        """Delete those unused for `days`, unless they wait for the user or are open somewhere. 0: none."""
+        cutoff = time.time() - days * 86_400
+        for info in await asyncio.to_thread(self.list) if days else ():
+            if info.updated_at < cutoff and not info.waiting and info.id not in self._sessions:
+                with suppress(SaysoError):
+                    await self.delete(info.id)
 
     async def close(self) -> None:
         await asyncio.gather(*(session.close() for session in self._sessions.values()))

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
+from sayso.agent.context.builder import ContextBuilder
 from sayso.agent.equipment import Outfitter
 from sayso.agent.limits import Budget
 from sayso.agent.screening import Screen
@@ -65,8 +66,10 @@ class Agent:
         screen = Screen(log, run, model, settings, guardrails)
         workspace = Path(options.workspace) if options.workspace else None
         policy = Policy(settings, self._folders, workspace, conversation.id, run.seq)
-        gate = Gate(log, equipment, Reviewer(log, policy, guardrails, screen.check_call), waits, halted)
-        stepper = Stepper(log, model, screen, guardrails)
+        context = ContextBuilder(log, run, model, guardrails)
+        reviewer = Reviewer(log, policy, guardrails, screen.check_call)
+        gate = Gate(log, equipment, reviewer, waits, halted, context.room)
+        stepper = Stepper(log, model, context, screen)
         budget = Budget(run, self.limits())
         while True:
             if run.steps:

@@ -14,7 +14,7 @@ from sayso.journal.log import Log
 from sayso.journal.state import Run
 from sayso.journal.values import Json
 from sayso.models.failures import ModelError
-from sayso.models.models import Model
+from sayso.models.model import Model
 from sayso.settings.file import SettingsFile
 from sayso.settings.rules import Policy
 from sayso.text import shorten

@@ -8,17 +8,16 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from sayso.agent.context import ContextBuilder
+from sayso.agent.context.builder import ContextBuilder
 from sayso.agent.screening import Screen
-from sayso.consent.guardrails import Guardrails
 from sayso.errors import StorageError
 from sayso.journal import events as ev
 from sayso.journal.log import Log, new_id
-from sayso.journal.requests import rebuild_request
+from sayso.journal.requests import Request, rebuild_request
 from sayso.journal.state import Run, Step
 from sayso.models.dialect import Completion, WireCall
 from sayso.models.failures import ModelError
-from sayso.models.models import Model
+from sayso.models.model import Model
 from sayso.text import well_formed
 from sayso.tools.contract import Tool
 
@@ -28,42 +27,53 @@ SAVE_INTERVAL = 1.0
 
 
 class Stepper:
-    def __init__(self, log: Log, model: Model, screen: Screen, guardrails: Guardrails) -> None:
-        self._screen = screen
-        self._guardrails = guardrails
+    def __init__(self, log: Log, model: Model, context: ContextBuilder, screen: Screen) -> None:
         self._log = log
         self._model = model
-        self._context = ContextBuilder(log, model.dialect, guardrails)
+        self._context = context
+        self._screen = screen
         self._previous = rebuild_request(log.conversation.steps)
         self._wire_ids = {call.requested.wire_id for call in log.conversation.calls.values()}
 
     async def take(self, run: Run, instructions: str, tools: Sequence[Tool]) -> None:
         """Raises ModelError once retrying is no use. Taking the step again then loses nothing."""
+        window = self._context.window
         while True:
+            request, sizes = await self._context.build(instructions, tools)
+            step = self._start(run, request, sizes)
             try:
-                return await self._ask(*self._start(run, instructions, tools))
+                if await self._ask(step, request.body()):
+                    return
+                seen = f"The model's server silently drops whatever goes past about {window.tokens:,} tokens."
             except ModelError as error:
-                if not self._model.adapt_to(error, self._context.has_images):
+                if error.kind != "overflow":
+                    if self._model.adapt_to(error, self._context.has_images):
+                        continue
                     raise
-                self._context = ContextBuilder(self._log, self._model.dialect, self._guardrails)
+                window.overflowed(error, sum(sizes.values()))
+                seen = "The request was too long for the model."
+            self._log.append(ev.Noticed(parent=run.seq, text=f"{seen} Sayso asks again with a shorter one."))
 
-    def _start(self, run: Run, instructions: str, tools: Sequence[Tool]) -> tuple[Step, bytes]:
-        request, sizes = self._context.build(instructions, tools)
+    def _start(self, run: Run, request: Request, sizes: dict[str, int]) -> Step:
         last = run.steps[-1] if run.steps else None
         if last and not last.finished and last.options == run.options and request == self._previous:
             self._log.append(ev.StepRetried(parent=last.seq, reason="Trying again."))
         else:
-            changes = request.changes_since(self._previous)
-            self._log.append(ev.StepStarted(parent=run.seq, request=changes, sizes=sizes))
+            changes, window = request.changes_since(self._previous), self._context.window.tokens
+            self._log.append(ev.StepStarted(parent=run.seq, request=changes, sizes=sizes, window=window))
             self._previous = request
-        return run.steps[-1], request.body()
+        return run.steps[-1]
 
-    async def _ask(self, step: Step, body: bytes) -> None:
+    async def _ask(self, step: Step, body: bytes) -> bool:
+        """False when the model saw only part of the request, so that its reply cannot be used."""
         delays = iter(RETRY_DELAYS)
         while True:
             draft = _Draft(self._log, step, held=self._screen.holds_answers)
             try:
                 completion = await self._model.complete(body, draft.add)
+                size, usage = sum(step.started.sizes.values()), completion.reply.usage
+                if self._context.window.was_truncated(size, usage, _only_adds_results(step)):
+                    return False
                 text = await self._screen.check_answer(completion.reply.text)
             except ModelError as error:
                 draft.save()
@@ -77,7 +87,8 @@ class Stepper:
                 draft.save()
                 raise
             else:
-                return self._record(step, completion, text, draft)
+                self._record(step, completion, text, draft)
+                return True
             finally:
                 draft.close()
 
@@ -111,6 +122,15 @@ class Stepper:
             wire_id=wire_id,
             replay=call.replay,
         )
+
+
+def _only_adds_results(step: Step) -> bool:
+    """Whether its request is the last step's, plus that step's reply and results."""
+    run, changes = step.run, step.started.request
+    previous = run.entries[-2] if len(run.entries) > 1 else None
+    if not isinstance(previous, Step) or changes.head is not None:
+        return False
+    return changes.keep == previous.started.request.keep + len(previous.started.request.add)
 
 
 class _Draft:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -30,6 +31,7 @@ def run_command_line(
     try:
         if flags.command == "window":
             return _open_window(flags, settings, load_engine)
+        gc.set_threshold(100_000)  # imports make no garbage, and collecting during them costs 0.2 s
         from sayso.cli.commands import run_headless
 
         return run_headless(flags, settings, load_engine)

@@ -87,6 +87,8 @@ class JsonLines:
                     fraction=event.fraction,
                     output=event.output,
                 )
+            case ev.Compacted():
+                write_event("compacted", before=event.before, after=event.after)
             case ev.Noticed():
                 write_event("notice", text=event.text)
             case ev.StepRetried():

@@ -39,6 +39,7 @@ def resolve_options(flags: Namespace, settings: Settings, earlier: RunOptions | 
         model=well_formed(flags.model or options.model),
         api=flags.api or options.api,
         max_steps=flags.max_steps or options.max_steps,
+        context_tokens=flags.context_tokens or options.context_tokens,
         mcp_config=resolve_file(flags.mcp_config) if flags.mcp_config else options.mcp_config,
         workspace=resolve_workspace(flags.workspace) if flags.workspace else options.workspace,
     )

@@ -54,6 +54,9 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--model", metavar="NAME")
     group.add_argument("--api", choices=("chat", "responses"))
     group.add_argument("--max-steps", metavar="N", type=_positive)
+    group.add_argument(
+        "--context-tokens", metavar="N", type=_positive, help="the size of the model's context"
+    )
     group.add_argument("--mcp-config", metavar="FILE", help='MCP servers, as {"mcpServers": {…}}')
 
 

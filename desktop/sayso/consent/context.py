@@ -28,10 +28,12 @@ class LentContext:
         waits: Waits,
         toolbox: Toolbox,
         call_tools: CallTools,
+        room: int,
     ) -> None:
         self.workspace = policy.workspace
         self._toolbox = toolbox
         self.conversation = log.conversation
+        self.room = room
         self.nested = call.caller is not None
         self._call_tools = call_tools
         self.blobs = log.blobs
@@ -46,6 +48,8 @@ class LentContext:
 
     def result_path(self, handle: str) -> Path | None:
         # Looked up among results, because undo copies are blobs too and are not the model's to read.
+        if (call := self.conversation.calls.get(handle)) and call.finished:  # put away by a compaction
+            return self.blobs.path(call.finished.handle or self.blobs.put(call.finished.result.encode()))
         digests = [call.finished.handle for call in self.conversation.calls.values() if call.finished]
         digests += [attachment.digest for attachment in self.conversation.attachments if attachment.is_text]
         return next((self.blobs.path(x) for x in digests if x and short_handle(x) == handle), None)

@@ -1,7 +1,7 @@
 """The one gate: known tool → valid arguments → rules → preview → the user."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import msgspec
@@ -34,12 +34,14 @@ class Gate:
         reviewer: Reviewer,
         waits: Waits,
         halted: asyncio.Event,
+        room: Callable[[], int],
     ) -> None:
         self._log = log
         self._toolbox = toolbox
         self._reviewer = reviewer
         self._waits = waits
         self._halted = halted
+        self._room = room
         self._validators: dict[Tool, Validator] = {}
 
     async def settle(self, calls: Sequence[Call]) -> dict[str, Result]:
@@ -112,7 +114,7 @@ class Gate:
             await finish(self._log, call, "invalid", Result(f"{error} Nothing ran."))
             return None
         context = LentContext(
-            call, self._log, self._reviewer.policy, self._waits, self._toolbox, self._call_tools
+            call, self._log, self._reviewer.policy, self._waits, self._toolbox, self._call_tools, self._room()
         )
         return Passage(
             call,

@@ -25,14 +25,15 @@ async def finish(
     result: Result,
     changes: tuple[Change, ...] = (),
     seconds: float = 0.0,
+    room: int = RESULT_LIMIT,
 ) -> None:
     """Record the result. A long one is stored whole, and the model gets its start and a handle."""
     text, handle = _with_edit(call, well_formed(result.text)), ""
-    if len(text) > RESULT_LIMIT + 500:  # the allowance keeps a full page with its notes in one piece
+    if len(text) > room + 300 and not _is_instructions(call):  # a full page and its notes stay in one piece
         whole = text
         handle = await asyncio.to_thread(lambda: log.blobs.put(whole.encode()))
         text = (
-            f"{text[: RESULT_LIMIT // 3]}\n[Cut: this is the start of {len(text):,} characters. "
+            f"{text[: min(room, RESULT_LIMIT // 3)]}\n[Cut: this is the start of {len(text):,} characters. "
             f'Page or search the rest with read_result, handle "{short_handle(handle)}".]'
         )
     table = ""
@@ -53,6 +54,11 @@ async def finish(
         seconds=seconds,
     )
     log.append(finished, durable=call.started is not None)
+
+
+def _is_instructions(call: Call) -> bool:
+    """Half of a skill is worse than none."""
+    return call.tool == "load_skill" and list(call.arguments) == ["name"]
 
 
 def _store_extras(blobs: Blobs, result: Result) -> tuple[str, tuple[Attachment, ...]]:

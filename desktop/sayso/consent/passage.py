@@ -143,7 +143,7 @@ class Passage:
         call = self.call
         self.result = await self.reviewer.guardrails.screen(result)
         changes = call.started.changes if status == "ok" and call.started else ()
-        await finish(self.log, call, status, self.result, changes, seconds)
+        await finish(self.log, call, status, self.result, changes, seconds, self.context.room)
 
     async def _run(self, proposal: Proposal) -> bool:
         """False when the target changed at the last moment, and nothing was done."""

@@ -12,6 +12,7 @@ from sayso.journal.values import (
     Attachment,
     CallStatus,
     Change,
+    Cut,
     FailureKind,
     Json,
     Offer,
@@ -48,6 +49,7 @@ class NoteAdded(Event, kw_only=True):
     text: str
     author: Literal["user", "sayso"] = "user"
     label: str = ""  # what a transcript shows in place of a long text of Sayso's: "Skill: invoices"
+    source: Literal["", "memories", "passages"] = ""  # recalled for one request, and dropped first
     attachments: tuple[Attachment, ...] = ()
 
 
@@ -67,6 +69,14 @@ class AsideFinished(Event, kw_only=True):
     cost: float | None = None
 
 
+class Compacted(Event, kw_only=True):
+    """Requests from here on are built with this cut. No earlier event changes."""
+
+    cut: Cut
+    before: int  # tokens, estimated
+    after: int
+
+
 class ToolsLoaded(Event, kw_only=True):
     """From now on the model is sent these definitions too."""
 
@@ -83,6 +93,7 @@ class RunFinished(Event, kw_only=True):
 class StepStarted(Event, kw_only=True):
     request: RequestChanges
     sizes: dict[str, int]  # bytes of the request by source: "instructions", "tools", …
+    window: int | None = None  # the model's context in tokens, if known
 
 
 class DraftSaved(Event, kw_only=True):
@@ -180,6 +191,7 @@ StoredEvent = (
     | NoteAdded
     | Noticed
     | AsideFinished
+    | Compacted
     | ToolsLoaded
     | RunFinished
     | StepStarted

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sayso.journal import events as ev
 from sayso.journal.arguments import parse_arguments
-from sayso.journal.values import Attachment, Json, RunOptions, Usage
+from sayso.journal.values import Attachment, Cut, Json, RunOptions, Usage
 
 
 class GrowingText:
@@ -127,6 +127,7 @@ class Run:
     finished: ev.RunFinished | None = None
     endings: list[ev.RunFinished] = field(default_factory=list)
     notices: tuple[ev.Noticed, ...] = ()
+    compactions: tuple[ev.Compacted, ...] = ()
     asides: tuple[ev.AsideFinished, ...] = ()
     counted_from: int = 0  # limits count `steps` from here; going on past a limit moves it
     tokens: int = 0
@@ -150,6 +151,7 @@ class Conversation:
         self.calls: dict[str, Call] = {}
         self.attachments: list[Attachment] = []
         self.withheld: set[int] = set()  # the `seq` of each message that a guardrail blocked
+        self.cut = Cut()
         self.loaded_tools: list[str] = []
         self.open_approvals: dict[str, Call] = {}
         self.open_questions: dict[str, Question] = {}
@@ -213,6 +215,9 @@ class Conversation:
         elif isinstance(event, ev.Noticed):
             run.notices += (event,)
             self.withheld.add(event.withholds)
+        elif isinstance(event, ev.Compacted):
+            run.compactions += (event,)
+            self.cut = event.cut
         elif isinstance(event, ev.AsideFinished):
             run.asides += (event,)
             run.spend(event.reply.usage, event.cost)

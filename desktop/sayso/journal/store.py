@@ -1,6 +1,7 @@
 """Conversations and their events on disk."""
 
 import shutil
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 import sqlalchemy as sa
 from filelock import BaseFileLock, FileLock
+from sqlalchemy.dialects import sqlite
 
 from sayso.errors import StorageError
 from sayso.journal import events as ev
@@ -20,8 +22,10 @@ from sayso.text import shorten
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(list[ev.StoredEvent]).decode
-# Compiled by hand, because it runs several times in every step.
-_INSERT_EVENT = "INSERT INTO events (conversation, seq, body) VALUES (?, ?, ?)"
+_INSERT = {
+    table: str(table.insert().compile(dialect=sqlite.dialect())) for table in tables.metadata.tables.values()
+}
+_MARK_UNDONE = "UPDATE actions SET undone = 1 WHERE conversation = ? AND call = ?"
 
 
 class ConversationInfo(NamedTuple):
@@ -40,7 +44,7 @@ class Store:
         with self._explaining_failures():
             (folder / "locks").mkdir(exist_ok=True)
             self._database = open_database(self._path)
-            self._writer = self._database.connect()
+            self._writer = self._database.raw_connection()
 
     def close(self) -> None:
         self._writer.close()
@@ -57,40 +61,21 @@ class Store:
         self, conversation: str, events: Sequence[ev.Event], actions: Sequence[Action], durable: bool
     ) -> None:
         """All or none. Any append survives a crash of the process; a durable one, a power cut."""
-        writer = self._writer
-        with self._explaining_failures():
+        # On the driver's own connection, because this runs several times in every step.
+        writer = self._writer.driver_connection
+        assert writer is not None
+        try:
+            if durable:
+                writer.execute("PRAGMA synchronous=FULL")
             try:
-                if durable:
-                    writer.exec_driver_sql("PRAGMA synchronous=FULL")
-                first = events[0]
-                if first.seq == 1 and isinstance(first, ev.RunStarted):
-                    row = ConversationInfo(conversation, shorten(first.text, 60), first.at, 0)
-                    writer.execute(tables.conversations.insert(), row._asdict())
-                rows = [(conversation, event.seq, _encode(event)) for event in events]
-                writer.exec_driver_sql(_INSERT_EVENT, rows)
-                for said in filter(None, map(_said_in, events)):
-                    message = {"conversation": conversation, "folded": said.casefold()}
-                    writer.execute(tables.messages.insert(), message)
-                self._index_actions(conversation, events, actions)
-                writer.commit()
-            except BaseException:
-                writer.rollback()
-                raise
+                with writer:
+                    for statement, rows in _writes(conversation, events, actions):
+                        writer.executemany(statement, rows)
             finally:
                 if durable:
-                    writer.exec_driver_sql("PRAGMA synchronous=NORMAL")
-
-    def _index_actions(
-        self, conversation: str, events: Sequence[ev.Event], actions: Sequence[Action]
-    ) -> None:
-        table = tables.actions
-        if actions:
-            self._writer.execute(table.insert(), [action._asdict() for action in actions])
-        if undone := [{"id": event.call} for event in events if isinstance(event, ev.CallUndone)]:
-            each = table.update().where(
-                table.c.conversation == conversation, table.c.call == sa.bindparam("id")
-            )
-            self._writer.execute(each.values(undone=True), undone)
+                    writer.execute("PRAGMA synchronous=NORMAL")
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
 
     def actions(self) -> list[Action]:
         """The latest first."""
@@ -161,11 +146,34 @@ class Store:
         try:
             yield
         except (sa.exc.DBAPIError, OSError) as error:
-            cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
-            raise StorageError(f"Sayso cannot use its database {self._path}: {cause}.") from error
+            raise self._failure(error.orig if isinstance(error, sa.exc.DBAPIError) else error) from error
+
+    def _failure(self, cause: BaseException | None) -> StorageError:
+        return StorageError(f"Sayso cannot use its database {self._path}: {cause}.")
+
+
+def _writes(
+    conversation: str, events: Sequence[ev.Event], actions: Sequence[Action]
+) -> Iterator[tuple[str, Sequence[tuple[object, ...]]]]:
+    """The events, and what the other tables derive from them."""
+    first = events[0]
+    if first.seq == 1 and isinstance(first, ev.RunStarted):
+        yield (
+            _INSERT[tables.conversations],
+            [ConversationInfo(conversation, shorten(first.text, 60), first.at, 0)],
+        )
+    yield _INSERT[tables.events], [(conversation, event.seq, _encode(event)) for event in events]
+    if said := [(conversation, text.casefold()) for text in map(_said_in, events) if text]:
+        yield _INSERT[tables.messages], said
+    if actions:
+        yield _INSERT[tables.actions], actions
+    if undone := [(conversation, event.call) for event in events if isinstance(event, ev.CallUndone)]:
+        yield _MARK_UNDONE, undone
 
 
 def _said_in(event: ev.Event) -> str:
     if isinstance(event, ev.StepFinished):
         return event.reply.text
-    return event.text if isinstance(event, ev.RunStarted | ev.NoteAdded) else ""
+    if isinstance(event, ev.NoteAdded):
+        return event.text if event.author == "user" else ""
+    return event.text if isinstance(event, ev.RunStarted) else ""

@@ -24,6 +24,7 @@ class RunOptions(Value, frozen=True):
     api: Api = "chat"
     workspace: str | None = None
     max_steps: int | None = None  # None: the limit in the settings
+    context_tokens: int | None = None  # None: as the settings or the server say
     mcp_config: str | None = None  # an absolute path
     databases: dict[str, str] = {}  # name → SQLAlchemy URL, without its password
 
@@ -53,6 +54,15 @@ class RequestChanges(Value, frozen=True):
     head: str | None = None  # None: the same as before
     keep: int = 0
     add: tuple[str, ...] = ()
+
+
+class Cut(Value, frozen=True):
+    """How much of a conversation's history is shortened in requests."""
+
+    shrunk: int = 0  # up to this `seq`, long results are handles
+    summarised: int = 0  # up to this one, entries are replaced by a recap
+    summary: str = ""
+    earlier_room: int = 0  # characters of the recap for earlier requests
 
 
 class Table(Value, frozen=True):

@@ -13,12 +13,12 @@ from sayso.models.dialect import (
     Dialect,
     Emit,
     StreamReader,
-    as_count,
-    as_text,
+    abridge,
     encode,
     replayable_arguments,
 )
 from sayso.models.failures import ModelError, broke_off
+from sayso.models.loose_json import as_count, as_text
 from sayso.models.schemas import portable_schema
 from sayso.models.think_tags import ThinkTags
 from sayso.text import well_formed
@@ -41,17 +41,18 @@ class ChatDialect(Dialect):
             body["tools"] = [{"type": "function", "function": self._define(tool)} for tool in tools]
         return self._open(body | {"messages": [{"role": "system", "content": instructions}]})
 
-    def reply(self, step: Step) -> list[bytes]:
+    def reply(self, step: Step, brief: bool) -> list[bytes]:
         assert step.finished is not None
         reply, made_here = step.finished.reply, self._made_here(step)
         message: Json = {"role": "assistant", "content": reply.text or None}
         if step.calls:
-            message["tool_calls"] = [self._call(call, made_here) for call in step.calls]
+            message["tool_calls"] = [self._call(call, made_here, brief) for call in step.calls]
         if made_here and reply.replay:
             # It goes back in the field that it came in; `true` stands for the thought's text.
+            thought = abridge(reply.thought) if brief else reply.thought
             for name, value in reply.replay.items():
                 if name not in self.refused:
-                    message[name] = reply.thought if value is True else value
+                    message[name] = thought if value is True else value
         return [encode(message)]
 
     def result(self, call: Call, text: str) -> bytes:
@@ -68,8 +69,8 @@ class ChatDialect(Dialect):
         parameters = portable_schema(tool.schema, self.refused)
         return {"name": tool.name, "description": tool.description, "parameters": parameters}
 
-    def _call(self, call: Call, made_here: bool) -> Json:
-        function = {"name": call.tool, "arguments": replayable_arguments(call)}
+    def _call(self, call: Call, made_here: bool, brief: bool) -> Json:
+        function = {"name": call.tool, "arguments": replayable_arguments(call, brief)}
         extra = call.requested.replay if made_here else None
         return {"id": call.requested.wire_id, "type": "function", "function": function, **(extra or {})}
 

@@ -1,96 +1,134 @@
 """Requests to one server, through the `openai` package. Slow to import, so loaded on first use."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import httpx2
 import openai
 
+from sayso.models.context_sizes import in_listing
 from sayso.models.dialect import Completion, StreamReader
 from sayso.models.failures import ModelError, from_error_body
 from sayso.models.presets import Preset, is_loopback
 
 # A local model may take minutes over a long prompt before it sends anything.
-_TIMEOUT = httpx2.Timeout(600, connect=10)
-
-
-class _Client(openai.AsyncOpenAI):
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        # The package's own would tell any server about this computer and about OPENAI_* variables.
-        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "Sayso"}
+_TIMEOUT = httpx2.Timeout(600, connect=10).as_dict()
+_LONGEST_ERROR = 100_000
 
 
 class Connection:
+    """The package supplies the HTTP client and reads the stream, but the requests are built here.
+
+    Its own builder takes a third of a step's time, and tells any server about this computer and
+    about OPENAI_* variables.
+    """
+
     def __init__(self, address: str, key: str | None, preset: Preset) -> None:
         if key and not (key.isascii() and key.isprintable()):
             raise ModelError("key", "The API key holds a character that no key has. Paste it again.")
+        self._address = address
         self._host = urlsplit(address).netloc
+        self._preset = preset
         self._key = key
-        self._headers: dict[str, str | openai.Omit] = {"Authorization": openai.omit}
+        self._urls: dict[str, httpx2.URL] = {}
+        headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "Sayso"}
         if key:
-            extra = {name: value.format(key=key) for name, value in preset.headers}
-            self._headers = {"Authorization": f"Bearer {key}", **extra}
+            headers["Authorization"] = f"Bearer {key}"
+            headers |= {name: value.format(key=key) for name, value in preset.headers}
+        self._headers = httpx2.Headers(headers)
         # A redirect, or a proxy in front of a local server, would send the conversation elsewhere.
-        http = openai.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=not is_loopback(address))
-        self._client = _Client(
-            base_url=address, api_key=key or "none", max_retries=0, timeout=_TIMEOUT, http_client=http
+        self._http = openai.DefaultAsyncHttpxClient(
+            follow_redirects=False, trust_env=not is_loopback(address)
         )
+        self._client = openai.AsyncOpenAI(base_url=address, api_key="unused", http_client=self._http)
 
     async def complete(self, path: str, body: bytes, reader: StreamReader) -> Completion:
-        with self._explaining_failures():
-            # `post` with ready bytes: the typed methods would walk the whole history at every step.
-            stream = await self._client.post(
-                path,
+        with self._hiding_key(), self._explaining_failures():
+            if path not in self._urls:
+                self._urls[path] = httpx2.URL(self._address + path)
+            request = httpx2.Request(
+                "POST",
+                self._urls[path],
+                headers=self._headers,
                 content=body,
-                cast_to=object,
-                options={"headers": self._headers},
-                stream=True,
-                stream_cls=openai.AsyncStream[Any],
+                extensions={"timeout": _TIMEOUT},
+            )
+            response = await self._http.send(request, stream=True)
+            stream: openai.AsyncStream[Any] = openai.AsyncStream(
+                cast_to=object, response=response, client=self._client
             )
             async with stream:
-                if "html" in stream.response.headers.get("content-type", ""):
-                    raise ModelError("model", f"{self._host} sent a web page. Check the address.")
+                await self._check(response)
                 async for event in stream:
                     reader.feed(event)
             return reader.finish()
 
     async def model_names(self) -> list[str]:
-        with self._explaining_failures():
-            options: openai.RequestOptions = {"headers": self._headers, "timeout": 20}
-            listing: Any = await self._client.get("/models", cast_to=object, options=options)
+        with self._hiding_key(), self._explaining_failures():
+            listing = await self._get(f"{self._address}/models", 20)
             models = listing if isinstance(listing, list) else listing["data"] or ()
             return sorted({model["id"].removeprefix("models/") for model in models})
 
+    async def context_tokens(self, model: str) -> int | None:
+        own_list = self._preset.loaded_models
+        url = urljoin(self._address, own_list) if own_list else f"{self._address}/models"
+        with suppress(ModelError), self._explaining_failures():
+            return in_listing(await self._get(url, 5), model)
+        return None
+
     async def close(self) -> None:
         await self._client.close()
+
+    async def _get(self, url: str, seconds: float) -> Any:
+        response = await self._http.get(url, headers=self._headers, timeout=seconds)
+        await self._check(response)
+        return response.json()
+
+    async def _check(self, response: httpx2.Response) -> None:
+        if response.is_success:
+            if "html" in response.headers.get("content-type", ""):
+                raise ModelError("model", f"{self._host} sent a web page. Check the address.")
+            return
+        body: Any = await anext(response.aiter_text(_LONGEST_ERROR), "")
+        wait = None
+        with suppress(ValueError, RecursionError):
+            body = json.loads(body)
+        with suppress(KeyError, ValueError):
+            wait = max(0.0, float(response.headers["retry-after"]))
+        raise from_error_body(body, response.status_code, wait)
+
+    @contextmanager
+    def _hiding_key(self) -> Iterator[None]:
+        """Servers echo a wrong key, and the message is stored."""
+        try:
+            yield
+        except ModelError as error:
+            if self._key and len(self._key) >= 8:
+                error.args = (str(error).replace(self._key, "[key hidden]"),)
+            raise
 
     @contextmanager
     def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
-        except ModelError as error:
-            raise self._without_key(error) from None
-        except openai.APITimeoutError:
+        except (openai.APITimeoutError, httpx2.ReadTimeout):
             raise ModelError("connection", f"{self._host} did not answer in time.") from None
-        except openai.APIConnectionError as error:
-            message = f"Cannot reach {self._host}: {error.__cause__ or error}. Is the server running?"
-            raise self._without_key(ModelError("connection", message, retry=True)) from None
-        except openai.APIStatusError as error:
-            wait = None
-            with suppress(KeyError, ValueError):
-                wait = max(0.0, float(error.response.headers["retry-after"]))
-            raise self._without_key(from_error_body(error.body, error.status_code, wait)) from None
+        except (openai.APIConnectionError, httpx2.RequestError) as error:
+            cause = (isinstance(error, openai.APIError) and error.__cause__) or error
+            message = f"Cannot reach {self._host} ({str(cause) or 'no answer'}). Is the server running?"
+            raise ModelError("connection", message, retry=True) from None
         except openai.APIError as error:
-            raise self._without_key(from_error_body(error.body)) from None
-        except (ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
+            raise from_error_body(error.body) from None
+        except (
+            ValueError,
+            TypeError,
+            AttributeError,
+            LookupError,
+            RecursionError,
+            httpx2.InvalidURL,
+        ) as error:
             message = f"{self._host} sent a reply that is not in the expected form ({type(error).__name__})."
             raise ModelError("server", f"{message} Check the address and the API.") from error
-
-    def _without_key(self, error: ModelError) -> ModelError:
-        """Servers echo a wrong key, and the message is stored."""
-        if self._key and len(self._key) >= 8:
-            error.args = (str(error).replace(self._key, "[key hidden]"),)
-        return error

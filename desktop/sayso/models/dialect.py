@@ -17,6 +17,7 @@ encode = msgspec.json.Encoder().encode
 Emit = Callable[[ev.Delta], None]
 
 IMAGES = "images"  # among the refused fields: the model cannot see
+_BRIEF = 200
 MAX_CALLS = 1_000
 MAX_CHARACTERS = 20_000_000
 
@@ -108,8 +109,8 @@ class Dialect(ABC):
     def head(self, instructions: str, tools: Sequence[Definition]) -> bytes: ...
 
     @abstractmethod
-    def reply(self, step: Step) -> list[bytes]:
-        """What the model said in a finished step, with its calls."""
+    def reply(self, step: Step, brief: bool) -> list[bytes]:
+        """What the model said in a finished step, with its calls. `brief` cuts what is long."""
 
     @abstractmethod
     def result(self, call: Call, text: str) -> bytes: ...
@@ -134,19 +135,16 @@ class Dialect(ABC):
         return (then.base_url, then.model, then.api) == (now.base_url, now.model, now.api)
 
 
-def replayable_arguments(call: Call) -> str:
-    """Servers reject a whole history for one call whose arguments are not a JSON object."""
+def replayable_arguments(call: Call, brief: bool) -> str:
     try:
-        return call.requested.arguments if parse_arguments(call.requested.arguments) else "{}"
+        arguments = parse_arguments(call.requested.arguments)
     except ValueError:
-        return "{}"
+        return "{}"  # servers reject a whole history for one call whose arguments are not an object
+    if brief and len(call.requested.arguments) > 2 * _BRIEF:
+        return encode({name: abridge(value) for name, value in arguments.items()}).decode()
+    return call.requested.arguments if arguments else "{}"
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def as_count(usage: Any, *path: str) -> int:
-    for name in path:
-        usage = usage.get(name) if isinstance(usage, dict) else None
-    return usage if isinstance(usage, int) and 0 <= usage < 1 << 40 else 0
+def abridge(value: Any) -> Any:
+    text = value if isinstance(value, str) else encode(value).decode()
+    return value if len(text) <= _BRIEF else f"{text[: _BRIEF // 2]}… [{len(text):,} characters, put away]"

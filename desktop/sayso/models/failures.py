@@ -5,6 +5,7 @@ from typing import Any
 
 from sayso.errors import SaysoError
 from sayso.journal.values import FailureKind
+from sayso.models.context_sizes import in_error
 from sayso.text import shorten, well_formed
 
 _OVERFLOW = re.compile(
@@ -28,6 +29,7 @@ class ModelError(SaysoError):
         self.kind = kind
         self.retry = retry  # whether the same request may succeed soon
         self.wait = wait  # seconds that the server asked for
+        self.context_tokens: int | None = None  # the size of the window, if an overflow names it
         self.complaint = ""  # the server's own words about a request that it found malformed
 
 
@@ -49,7 +51,9 @@ def from_error_body(body: Any, status: int | None = None, wait: float | None = N
         return ModelError("rate_limit", f"The rate limit was reached. {advice}{said}", retry=True, wait=wait)
     if status == 413 or _OVERFLOW.search(whole):
         advice = "Start a new conversation, or choose a model with a larger context."
-        return ModelError("overflow", f"The conversation no longer fits the model. {advice}{said}")
+        overflow = ModelError("overflow", f"The conversation no longer fits the model. {advice}{said}")
+        overflow.context_tokens = in_error(whole)
+        return overflow
     if _NO_SUCH_MODEL.search(whole):
         return ModelError("model", f"The server does not know this model. Choose another.{said}")
     if status is not None and (status in (404, 405) or 300 <= status < 400):

@@ -20,6 +20,7 @@ class Preset:
     advice: str = ""
     refuses: frozenset[str] = frozenset()  # request fields to leave out, and USER_AFTER_RESULT
     call_ids: str = r"[\w.:-]{1,40}"
+    loaded_models: str = ""  # where it lists its running models with their context, if not in /models
     headers: tuple[tuple[str, str], ...] = ()  # "{key}" stands for the key
 
     def serves(self, address: str) -> bool:
@@ -81,7 +82,8 @@ PRESETS = (
         "Ollama",
         "http://localhost:11434/v1",
         local=True,
-        advice="Ollama drops old messages past 4,000 tokens by default. Raise OLLAMA_CONTEXT_LENGTH.",
+        advice="Ollama's default context is only 4,000 tokens. Raise OLLAMA_CONTEXT_LENGTH for longer work.",
+        loaded_models="/api/ps",
     ),
     Preset(
         "llamacpp",
@@ -90,7 +92,7 @@ PRESETS = (
         local=True,
         advice="Start llama-server with --jinja. Older builds listen on port 8080.",
     ),
-    Preset("lmstudio", "LM Studio", "http://localhost:1234/v1", local=True),
+    Preset("lmstudio", "LM Studio", "http://localhost:1234/v1", local=True, loaded_models="/api/v0/models"),
     Preset(
         "vllm",
         "vLLM",

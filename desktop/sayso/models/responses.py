@@ -11,12 +11,11 @@ from sayso.models.dialect import (
     Dialect,
     Emit,
     StreamReader,
-    as_count,
-    as_text,
     encode,
     replayable_arguments,
 )
 from sayso.models.failures import broke_off, from_error_body
+from sayso.models.loose_json import as_count, as_text
 from sayso.models.schemas import portable_schema
 from sayso.text import well_formed
 
@@ -38,15 +37,17 @@ class ResponsesDialect(Dialect):
             body["tools"] = [self._define(tool) for tool in tools]
         return self._open(body | {"input": [{"role": "system", "content": instructions}]})
 
-    def reply(self, step: Step) -> list[bytes]:
+    def reply(self, step: Step, brief: bool) -> list[bytes]:
         assert step.finished is not None
         reply = step.finished.reply
-        items = reply.replay if self._made_here(step) else None
+        items = reply.replay if self._made_here(step) and not brief else None
         if not items:
             items = [{"role": "assistant", "content": reply.text}] if reply.text else []
             items += [{"type": "function_call"}] * len(step.calls)
         calls = iter(step.calls)
-        return [encode(x | _call(next(calls)) if x.get("type") == "function_call" else x) for x in items]
+        return [
+            encode(x | _call(next(calls), brief) if x.get("type") == "function_call" else x) for x in items
+        ]
 
     def result(self, call: Call, text: str) -> bytes:
         return encode({"type": "function_call_output", "call_id": call.requested.wire_id, "output": text})
@@ -68,8 +69,12 @@ class ResponsesDialect(Dialect):
         }
 
 
-def _call(call: Call) -> Json:
-    return {"call_id": call.requested.wire_id, "name": call.tool, "arguments": replayable_arguments(call)}
+def _call(call: Call, brief: bool) -> Json:
+    return {
+        "call_id": call.requested.wire_id,
+        "name": call.tool,
+        "arguments": replayable_arguments(call, brief),
+    }
 
 
 class ResponsesReader(StreamReader):

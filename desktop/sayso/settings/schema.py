@@ -20,6 +20,7 @@ class Provider(Section, frozen=True):
     model: str = ""
     api: Literal["chat", "responses"] = "chat"
     preset: str = ""  # whose quirks apply; by default told from the address
+    context_tokens: Annotated[int, Meta(ge=0)] = 0  # 0: as the server says
 
 
 class Limits(Section, frozen=True):
@@ -42,6 +43,7 @@ class Settings(Section, frozen=True):
     provider: str = ""  # the name of the one that new conversations use; by default the first
     read_only: bool = False
     theme: Literal["system", "light", "dark"] = "system"
+    expire_after_days: Annotated[int, Meta(ge=0)] = 0  # unused conversations are deleted then; 0: never
     limits: Limits = Limits()
     providers: tuple[Provider, ...] = ()
     rules: tuple[Rule, ...] = ()

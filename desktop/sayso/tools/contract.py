@@ -120,6 +120,10 @@ class CallContext(Protocol):
         """To read, never to change."""
 
     @property
+    def room(self) -> int:
+        """How many characters of a result the model gets: RESULT_LIMIT, or less in a small context."""
+
+    @property
     def nested(self) -> bool:
         """Whether another call, such as a script, made this one and wants `Result.data` complete."""
 

@@ -25,6 +25,9 @@ def _run(run: Run) -> Json:
         "status": run.finished.status if run.finished else "unfinished",
         "text": run.finished.text if run.finished else "",
         "notices": [notice.text for notice in run.notices],
+        "compactions": [
+            {"before": x.before, "after": x.after, **msgspec.structs.asdict(x.cut)} for x in run.compactions
+        ],
         "asides": [
             {"purpose": x.purpose, "request": x.request, "reply": x.reply.text, "cost": x.cost}
             for x in run.asides
@@ -44,6 +47,7 @@ def _step(step: Step) -> Json:
         "first_token": finished and finished.first_token,
         "usage": finished and msgspec.structs.asdict(finished.reply.usage),
         "tokens_by_source": tokens_by_source(step),
+        "context_tokens": step.started.window,
         "cost": finished and finished.cost,
         "retries": [retry.reason for retry in step.retries],
         "finish": finished and finished.reply.finish,

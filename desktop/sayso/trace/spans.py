@@ -6,7 +6,7 @@ from typing import Literal
 
 from sayso.journal import events as ev
 from sayso.journal.state import Call, Step
-from sayso.models.models import BYTES_PER_TOKEN
+from sayso.models.model import BYTES_PER_TOKEN
 
 
 @dataclass(frozen=True, slots=True)
