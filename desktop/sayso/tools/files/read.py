@@ -1,0 +1,88 @@
+"""read_file, and what the tools that only look have in common."""
+
+import os
+from collections.abc import Sequence
+
+from sayso.journal.values import Json, Preview
+from sayso.text import count
+from sayso.tools.changes.disk import open_regular
+from sayso.tools.changes.names import spelled
+from sayso.tools.contract import (
+    RESULT_LIMIT,
+    CallContext,
+    Plan,
+    Result,
+    Stale,
+    Target,
+    Tool,
+    ToolError,
+    object_schema,
+)
+from sayso.tools.files.formats import binary_format, require_regular
+from sayso.tools.files.paths import existing, resolve, shown, size_text, target
+from sayso.tools.reading.decoding import NotText, plain_chunks
+from sayso.tools.reading.paging import PAGE_ARGUMENTS, count_lines, read_page
+from sayso.tools.threads import Watch, explained, in_thread
+
+
+class LookingTool(Tool):
+    effect = "read"
+    needs_workspace = True
+    verb: str
+
+    async def targets(self, arguments: Json, context: CallContext) -> Sequence[Target]:
+        return [target(self.path(arguments, context))]
+
+    async def plan(self, arguments: Json, context: CallContext) -> Plan:
+        path = self.path(arguments, context)
+        summary = f"{self.verb} {shown(path, context)}"
+        return Plan(Preview(summary, shape="arguments", fingerprint=spelled(path)))
+
+    def path(self, arguments: Json, context: CallContext, plan: Plan | None = None) -> str:
+        path = resolve(arguments.get("path", "."), context)
+        if plan and plan.preview.fingerprint != spelled(path):
+            raise Stale(f"The path now leads to {spelled(path)}.")
+        return path
+
+
+class ReadFile(LookingTool):
+    name = "read_file"
+    description = "Read a text file. A negative start_line counts from the end."
+    schema = object_schema({"path": {"type": "string"}}, PAGE_ARGUMENTS)
+    verb = "Read"
+
+    async def run(self, arguments: Json, context: CallContext, plan: Plan | None) -> Result:
+        path = self.path(arguments, context, plan)
+        name = shown(path, context)
+        info = existing(path, context)
+        require_regular(name, info)
+        if len(arguments) == 1 and (text := _short_plain_text(path, info)):
+            return Result(text, f"Read {name}", count(count_lines(text), "line"))
+        return await in_thread(lambda watch: _read(path, name, arguments, watch))
+
+
+def _short_plain_text(path: str, info: os.stat_result) -> str | None:
+    """The commonest read, done at once because it takes less time than a hop to a thread."""
+    if not 0 < info.st_size <= RESULT_LIMIT:
+        return None
+    try:
+        with open_regular(path) as file:
+            data = file.read(RESULT_LIMIT + 1)
+        text = data.decode()
+    except UnicodeDecodeError:
+        return None
+    except OSError as error:
+        raise explained(error) from error
+    if len(data) > RESULT_LIMIT or "\0" in text or "\r" in text or text.startswith(("\ufeff", "%PDF-")):
+        return None
+    return text
+
+
+def _read(path: str, name: str, arguments: Json, watch: Watch) -> Result:
+    with open_regular(path) as file:
+        try:
+            page = read_page(lambda: plain_chunks(file), arguments, watch)
+        except NotText:
+            facts = filter(None, (binary_format(path), size_text(os.fstat(file.fileno()).st_size)))
+            raise ToolError(f"{name} is a binary file ({', '.join(facts)}), not text.") from None
+    return Result(page.text, f"Read {name}", page.detail)

@@ -1,0 +1,1 @@
+"""Decoding, paging and searching text of any size in bounded memory."""

@@ -1,0 +1,73 @@
+"""A search's result: counts first, then as many matching lines as fit."""
+
+from collections.abc import Iterable, Sequence
+
+from sayso.text import count
+from sayso.tools.contract import RESULT_LIMIT
+from sayso.tools.reading.matching import Matcher
+
+_MOST_LINES = 100
+_COUNTS_ROOM = 2_500
+_LINES_ROOM = RESULT_LIMIT - _COUNTS_ROOM - 2_500  # the rest is for the notes
+
+
+class Findings:
+    def __init__(self, matcher: Matcher, skip: int) -> None:
+        self._matcher = matcher
+        self._skip = max(skip, 0)
+        self._room = _LINES_ROOM
+        self._lines: dict[str, list[str]] = {}
+        self._counts: dict[str, int] = {}
+        matcher.shown = range(self._skip, self._skip + _MOST_LINES)
+
+    @property
+    def detail(self) -> str:
+        return count(self._matcher.total, "match", "matches")
+
+    def search(self, chunks: Iterable[str], name: str = "") -> None:
+        """What was found stays when the search runs out of time."""
+        matcher = self._matcher
+        before = matcher.total
+        try:
+            for hit in matcher.hits(chunks):
+                line = f"{hit.line}: {hit.text}"
+                self._room -= len(line) + 1 + (0 if name in self._lines else len(name) + 40)
+                if self._room < 0:
+                    matcher.shown = range(self._skip, matcher.total - 1)
+                else:
+                    self._lines.setdefault(name, []).append(line)
+        finally:
+            if matcher.total > before:
+                self._counts[name] = matcher.total - before
+
+    def text(self, scope: str, notes: Sequence[str]) -> str:
+        total = self._matcher.total
+        named = "" not in self._counts
+        found = count(total, "matching line") if total else "No matches"
+        in_files = f" in {count(len(self._counts), 'file')}" if total and named else ""
+        parts = [f"{found}{in_files}{scope}."]
+        for name, lines in self._lines.items():
+            parts += [f"\n{name} ({self._counts[name]:,})", *lines] if named else lines
+        if others := self._other_counts():
+            parts += ["\nMatching lines in other files:", *others]
+        reached = self._skip + sum(map(len, self._lines.values()))
+        if reached < total:
+            notes = [
+                f"Shown: {self._skip + 1:,}-{reached:,}. Narrow the search, or go on with skip={reached}.",
+                *notes,
+            ]
+        elif 0 < total <= self._skip:
+            notes = [f"skip={self._skip} is past the last match.", *notes]
+        return "\n".join([*parts, *(f"[{note}]" for note in notes)])
+
+    def _other_counts(self) -> list[str]:
+        others = [name for name in self._counts if name and name not in self._lines]
+        room = _COUNTS_ROOM
+        lines: list[str] = []
+        for name in sorted(others, key=lambda name: -self._counts[name]):
+            line = f"{name} ({self._counts[name]:,})"
+            room -= len(line) + 1
+            if room < 0:
+                return [*lines, f"and {count(len(others) - len(lines), 'more file')}"]
+            lines.append(line)
+        return lines
