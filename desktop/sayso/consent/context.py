@@ -8,7 +8,7 @@ from sayso.consent.policy import Policy
 from sayso.consent.waits import Waits
 from sayso.journal import events as ev
 from sayso.journal.log import Log
-from sayso.journal.state import Call
+from sayso.journal.state import Call, Question
 from sayso.journal.values import Change, Json, Preview
 from sayso.text import well_formed
 from sayso.tools.contract import Answer, Outcome, Tool
@@ -41,7 +41,7 @@ class LentContext:
         self._log = log
         self._policy = policy
         self._waits = waits
-        self._questions_asked = 0
+        self._earlier_questions = list(call.questions)
 
     def may_scan(self, path: Path) -> bool:
         return self._policy.may_scan(path)
@@ -79,24 +79,44 @@ class LentContext:
         return await self._call_tools(self._call, requests)
 
     async def ask(self, message: str, schema: Json, asker: str = "", url: str = "") -> Answer:
-        call, number = self._call, self._questions_asked
-        self._questions_asked += 1
+        call, message = self._call, well_formed(message)
         # A call that is run again after a restart finds its question, and perhaps the answer.
-        if number == len(call.questions):
+        question = self._earlier_questions.pop(0) if self._earlier_questions else None
+        if question and _asks_same(question, message, schema, url):
+            if question.answer is None:
+                self._log.stream(ev.StillWaiting(parent=call.seq))
+        else:
+            if question:
+                self._earlier_questions.clear()
+                self.withdraw_questions()
+            number = len(call.questions)
             self._log.append(
                 ev.QuestionAsked(
                     parent=call.seq,
                     call=call.id,
                     question=f"{call.id}-{number + 1}",
-                    message=well_formed(message),
+                    message=message,
                     schema=schema,
                     asker=asker,
                     url=url,
                 )
             )
-        elif call.questions[number].answer is None:
-            self._log.stream(ev.StillWaiting(parent=call.seq))
-        question = call.questions[number]
+            question = call.questions[number]
         await self._waits.until(call, lambda: question.answer)
         assert question.answer is not None
         return Answer(question.answer.action, question.answer.content)
+
+    def withdraw_questions(self) -> None:
+        call = self._call
+        for question in call.questions:
+            if question.id in self.conversation.open_questions:
+                self._log.append(
+                    ev.QuestionAnswered(
+                        parent=call.seq, call=call.id, question=question.id, action="cancel", withdrawn=True
+                    )
+                )
+
+
+def _asks_same(question: Question, message: str, schema: Json, url: str) -> bool:
+    asked, withdrawn = question.asked, question.answer and question.answer.withdrawn
+    return (asked.message, asked.schema, asked.url) == (message, schema, url) and not withdrawn

@@ -1,5 +1,7 @@
 """Checking values against JSON Schemas that may come from anywhere."""
 
+import re
+from datetime import datetime
 from itertools import islice
 
 from jsonschema import Draft202012Validator, FormatChecker, SchemaError, validators
@@ -15,7 +17,7 @@ class Validator:
     def __init__(self, schema: Json, *, check_formats: bool = False) -> None:
         kind = validators.validator_for(schema, default=Draft202012Validator)
         # With a registry of its own, jsonschema never fetches a `$ref`.
-        formats = FormatChecker() if check_formats else None
+        formats = _format_checker() if check_formats else None
         self._validator = kind(schema, registry=Registry(), format_checker=formats)
 
     def problems(self, value: object) -> list[str]:
@@ -24,6 +26,16 @@ class Validator:
             return [_describe(error) for error in islice(self._validator.iter_errors(value), 5)]  # type: ignore[arg-type]
         except (Unresolvable, SchemaError, UnknownType, RecursionError) as error:
             return [f"The schema cannot be used: {shorten(str(error), 200)}"]
+
+
+def _format_checker() -> FormatChecker:
+    """With the two formats of forms that jsonschema checks only through optional packages."""
+    checker = FormatChecker()
+    checker.checks("date-time", ValueError)(
+        lambda x: not isinstance(x, str) or ("T" in x and datetime.fromisoformat(x).tzinfo is not None)
+    )
+    checker.checks("uri")(lambda x: not isinstance(x, str) or bool(re.fullmatch(r"[A-Za-z][\w+.-]*:\S+", x)))
+    return checker
 
 
 def _describe(error: ValidationError) -> str:

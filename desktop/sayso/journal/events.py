@@ -183,6 +183,7 @@ class QuestionAnswered(CallEvent, kw_only=True):
     question: str
     action: AnswerAction
     content: Json | None = None
+    withdrawn: bool = False  # by its asker; the user said nothing
 
 
 StoredEvent = (

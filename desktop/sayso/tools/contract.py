@@ -141,6 +141,9 @@ class CallContext(Protocol):
     async def ask(self, message: str, schema: Json, asker: str = "", url: str = "") -> Answer:
         """Put a question to the user. Accepted content is valid against `schema`."""
 
+    def withdraw_questions(self) -> None:
+        """Close those that are still open, because whoever asked no longer waits."""
+
     async def call(self, requests: Sequence[tuple[str, Json]]) -> list[Outcome]:
         """Make calls of (tool, arguments) through the gate, together, like those of one step."""
 
