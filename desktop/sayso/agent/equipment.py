@@ -1,12 +1,20 @@
 """What a run has to work with: its instructions and its tools."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 
+from sayso.agent.catalog import Catalog
+from sayso.agent.slash import SlashCommands, is_expansion
+from sayso.journal import events as ev
 from sayso.journal.log import Log
-from sayso.journal.state import Run
-from sayso.tools.contract import Tool, ToolSource
+from sayso.journal.state import Run, Step
+from sayso.journal.values import RunOptions
+from sayso.knowledge.search.embedder import Embedder
+from sayso.knowledge.skills import Skills
+from sayso.knowledge.tool_search import ToolSearch
+from sayso.settings.file import SettingsFile
+from sayso.tools.contract import SlashCommand, SlashSource, Tool, ToolSource
 
 
 @cache
@@ -20,41 +28,143 @@ def instructions_for(workspace: str | None) -> str:
     return _standing_instructions() + "File paths are relative to the user's workspace folder."
 
 
+class Outfitter:
+    def __init__(
+        self,
+        sources: Sequence[ToolSource],
+        slash_sources: Sequence[SlashSource] = (),
+        settings: SettingsFile = None,
+        skills: Skills = None,
+        embedder: Embedder = None,
+    ) -> None:
+        """`skills` serves as a source of both kinds, whether or not it is listed among them."""
+        if settings is None:  # TRANSITION
+            import os  # TRANSITION
+            from sayso.settings.folders import Folders  # TRANSITION
+
+            folders = Folders.from_environment(os.environ)  # TRANSITION
+            settings = SettingsFile(folders.settings)  # TRANSITION
+            skills, embedder = (
+                Skills(settings, folders, os.environ),
+                Embedder(folders, settings),
+            )  # TRANSITION
+        self.embedder = embedder
+        self.search = ToolSearch(embedder)
+        self._sources = [source for source in sources if source is not skills]
+        self._commands = SlashCommands([skills, *(x for x in slash_sources if x is not skills)])
+        self._settings = settings
+        self._skills = skills
+
+    async def equip(self, log: Log, run: Run) -> "Equipment":
+        await self._skills.kit(run.options, reread=True)
+        equipment = Equipment(
+            log, run, self._sources, self._commands, self._skills, self._settings, self.search
+        )
+        await equipment.restock()
+        return equipment
+
+    async def slash_commands(self, options: RunOptions) -> Sequence[SlashCommand]:
+        """By name, for completion."""
+        return await self._commands.list(options)
+
+    async def searchable(self, options: RunOptions) -> tuple[Sequence[Tool], list[str]]:
+        """The tools that find_tools chooses from, and why others are missing."""
+        supplies = [await source.tools(options) for source in self._sources]
+        tools = sorted((x for x in _usable(supplies, options) if not x.core), key=lambda tool: tool.name)
+        return tools, list(_problems(self._sources, options))
+
+
 class Equipment:
     """One run's `Toolbox`."""
 
-    def __init__(self, sources: Sequence[ToolSource], run: Run) -> None:
-        self.instructions = instructions_for(run.options.workspace)
-        self._sources = sources
-        self._options = run.options
-        self._supplies: list[Sequence[Tool]] = []
-        self._tools: dict[str, Tool] = {}
-        self._offered: tuple[Tool, ...] = ()
+    _catalog: Catalog
 
-    async def refresh(self) -> None:
-        """Before the first calls are settled, and before each step."""
-        supplies = [await source.tools(self._options) for source in self._sources]
-        if supplies != self._supplies:
-            self._supplies = supplies
-            usable = (
-                x for tools in supplies for x in tools if self._options.workspace or not x.needs_workspace
-            )
-            # Sorted, so that the request's prefix is the same every time and stays cached.
-            self._tools = {tool.name: tool for tool in sorted(usable, key=lambda tool: tool.name)}
-            self._offered = tuple(self._tools.values())
+    def __init__(
+        self,
+        log: Log,
+        run: Run,
+        sources: Sequence[ToolSource],
+        commands: SlashCommands,
+        skills: Skills,
+        settings: SettingsFile,
+        search: ToolSearch,
+    ) -> None:
+        self.instructions = ""
+        self._log = log
+        self._run = run
+        self._sources = sources
+        self._commands = commands
+        self._skills = skills
+        self._settings = settings
+        self._search = search
+        self._stock: object = None
+        self._offered: tuple[Tool, ...] = ()
+        # A message has been served once a step or an expansion follows it. -1: the run's own is next.
+        served = (n for n, x in enumerate(run.entries, 1) if isinstance(x, Step) or is_expansion(x))
+        self._next_entry = max(served, default=-1)
 
     def find(self, name: str) -> Tool | None:
-        return self._tools.get(name)
+        return self._catalog.find(name)
 
     def offered(self) -> Sequence[Tool]:
         return self._offered
 
+    async def refresh(self) -> None:
+        """Before each step."""
+        await self.restock()
+        if self._run.steps:  # a tool that was called unseen is needed, and its schema may explain an error
+            self._load([call.tool for call in self._run.steps[-1].calls])
+        while self._next_entry < len(self._run.entries):
+            await self._serve_messages()
 
-class Outfitter:
-    def __init__(self, sources: Sequence[ToolSource]) -> None:
-        self._sources = sources
+    async def restock(self) -> None:
+        options = self._run.options
+        kit = await self._skills.kit(options)
+        supplies = [await source.tools(options) for source in self._sources]
+        budget = self._settings.read().search.tool_budget
+        if (kit, supplies, budget) != self._stock:
+            self._stock = (kit, supplies, budget)
+            self._catalog = Catalog(
+                _usable([*supplies, kit.tools], options), budget, self._search, self._load
+            )
+            self._offered = self._catalog.offered(self._log.conversation.loaded_tools)
+            self.instructions = f"{instructions_for(options.workspace)}\n\n{kit.instructions}".rstrip()
+            self._notice([*kit.problems, *_problems(self._sources, options)])
 
-    async def equip(self, log: Log, run: Run) -> Equipment:
-        equipment = Equipment(self._sources, run)
-        await equipment.refresh()
-        return equipment
+    async def _serve_messages(self) -> None:
+        run, texts, expansions = self._run, [], []
+        while self._next_entry < len(run.entries):  # more may come while one is being expanded
+            entry = run.started if self._next_entry < 0 else run.entries[self._next_entry]
+            self._next_entry += 1
+            if isinstance(entry, Step) or (isinstance(entry, ev.NoteAdded) and entry.author != "user"):
+                continue
+            if entry.seq not in self._log.conversation.withheld:
+                texts.append(entry.text)
+                if expansion := await self._commands.expand(entry.text, run.options, run.seq):
+                    expansions.append(expansion)
+        if expansions:
+            self._log.append(*expansions)  # together, so that after a crash none is taken for done
+        for text in (*texts, *(expansion.text for expansion in expansions)):
+            self._load(await self._catalog.matches(text, self._offered))
+
+    def _load(self, names: Sequence[str]) -> None:
+        if new := self._catalog.unsent(names, self._offered):
+            self._log.append(ev.ToolsLoaded(parent=self._run.seq, names=new))
+            self._offered = self._catalog.offered(self._log.conversation.loaded_tools)
+
+    def _notice(self, problems: Sequence[str]) -> None:
+        """Each is told once in a conversation."""
+        if problems:
+            told = {notice.text for run in self._log.conversation.runs for notice in run.notices}
+            if new := [text for text in dict.fromkeys(problems) if text not in told]:
+                self._log.append(*(ev.Noticed(parent=self._run.seq, text=text) for text in new))
+
+
+def _usable(supplies: Sequence[Sequence[Tool]], options: RunOptions) -> Iterator[Tool]:
+    return (tool for tools in supplies for tool in tools if options.workspace or not tool.needs_workspace)
+
+
+def _problems(sources: Sequence[ToolSource], options: RunOptions) -> Iterator[str]:
+    for source in sources:
+        if problems := getattr(source, "problems", None):
+            yield from problems(options)

@@ -1,0 +1,1 @@
+"""What the model can look up: one hybrid search, and skills."""

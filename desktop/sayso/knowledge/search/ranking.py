@@ -1,0 +1,87 @@
+"""How a query is read, and how its scores become one order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sayso.knowledge.search.store import Floats, Scores
+from sayso.knowledge.search.words import is_latin, terms, words
+
+_MOST_CHARACTERS = 1_000
+_MOST_TERMS = 64
+_MOST_WORDS = 24
+_PHRASE_WORDS = 8
+_MOST_PHRASES = 10
+# Each beside a cosine's weight of 1.
+_KEYWORD_WEIGHT = 0.08
+_RELATED_WEIGHT = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    key: str
+    text: str
+    # From 0 to 1 whatever else was found, so that "nothing is relevant" can be told. It is not the order.
+    relevance: float
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        if len(text) > _MOST_CHARACTERS:  # a request stands before or after what was pasted
+            text = f"{text[: _MOST_CHARACTERS // 2]} {text[-_MOST_CHARACTERS // 2 :]}"
+        self.terms = _ends(list(dict.fromkeys(terms(text))), _MOST_TERMS)
+        self.words = _ends(comparable_words(text), _MOST_WORDS)
+        # The whole, its bare words, then its phrases: in a long request, one of them says what is wanted.
+        self.views: list[str] = []
+        if self.words and is_latin(text):
+            self.views = [text, " ".join(words(text)), *_phrases(text)]
+
+
+def comparable_words(text: str) -> list[str]:
+    return [word for word in dict.fromkeys(words(text)) if word.isascii() and word.isalpha()]
+
+
+def _phrases(text: str) -> list[str]:
+    spoken = text.split()
+    size = max(_PHRASE_WORDS, 2 * len(spoken) // _MOST_PHRASES)
+    starts = range(0, max(1, len(spoken) - size // 2), size // 2)
+    return [" ".join(spoken[start : start + size]) for start in starts]
+
+
+def _ends(items: list[str], limit: int) -> list[str]:
+    return items if len(items) <= limit else items[: limit // 2] + items[-limit // 2 :]
+
+
+def combine(scores: Scores) -> tuple[Floats, Floats]:
+    """Each entry's score, which is minus infinity where nothing speaks for it, and its relevance."""
+    keywords = scores.bm25 / (scores.bm25.max() or 1)
+    if np.isnan(scores.cosines[:, :1]).all():
+        return np.where(keywords > 0, keywords, -np.inf), scores.share
+    whole = scores.cosines[:, :2].mean(axis=1)
+    meaning = (whole + scores.cosines[:, 2:].max(axis=1)) / 2
+    lacking = np.isnan(meaning)
+    # An entry that still waits for its vector gets the place that its keywords suggest.
+    usual, best = np.nanmean(meaning), np.nanmax(meaning)
+    guess = np.where(keywords > 0, usual + (best - usual) * keywords, -np.inf)
+    relevance = 1 - (1 - whole.clip(0, 1)) * (1 - scores.share / 2)
+    return (
+        np.where(lacking, guess, meaning) + _KEYWORD_WEIGHT * keywords,
+        np.where(lacking, scores.share, relevance),
+    )
+
+
+def related_words(whole: Floats, asked: Floats, texts: list[str], vectors: Mapping[str, Floats]) -> Floats:
+    """What to add to each text's score for having words near the query's: "rain" is near "weather".
+
+    A query's word counts for as much as it has to do with the `whole` query.
+    """
+    weights = (asked @ whole).clip(0.01)
+    nearness = np.full(len(texts), np.nan)
+    for index, text in enumerate(texts):
+        if own := [vectors[word] for word in comparable_words(text) if word in vectors]:
+            nearness[index] = weights @ (asked @ np.transpose(own)).max(axis=1) / weights.sum()
+    if np.isnan(nearness).all():
+        return np.zeros(len(texts))
+    nearness[np.isnan(nearness)] = np.nanmean(nearness)
+    return _RELATED_WEIGHT * nearness

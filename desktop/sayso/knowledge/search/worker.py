@@ -1,0 +1,145 @@
+"""The child process that holds the embedding model. It lives as long as its standard input is open."""
+
+import hashlib
+import os
+import sqlite3
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+import msgspec
+
+from sayso.knowledge.search import model
+from sayso.knowledge.search.model import Request, Status
+
+MOST_CACHED = 40_000  # vectors of 1.5 KB
+
+
+def serve(cache_path: str) -> int:
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # what a library prints must not pass for a reply
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+
+    def tell(message: Status | bytes) -> None:
+        output.write(msgspec.json.encode(message) + b"\n")
+        output.flush()
+
+    try:
+        embed = _load(_fetch(tell))
+        cache = _Cache(Path(cache_path))
+        tell(Status("ready"))
+        while True:
+            tell(cache.vectors(msgspec.json.decode(requests.get(), type=Request), embed))
+    except Exception as error:
+        tell(Status("unavailable", reason=str(error) or type(error).__name__))
+        return 1
+
+
+def _listen(requests: SimpleQueue[bytes]) -> None:
+    for line in os.fdopen(0, "rb", closefd=False):
+        requests.put(line)
+    os._exit(0)  # the parent has closed the pipe or died, perhaps in the middle of a download
+
+
+def _fetch(tell: Callable[[Status], None]) -> dict[str, str]:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.utils.tqdm import tqdm
+
+    paths: dict[str, str] = {}
+
+    def report(received: int) -> None:
+        done = sum(model.FILE_SIZES[name] for name in paths) + received
+        tell(Status("downloading", done, sum(model.FILE_SIZES.values())))
+
+    class Progress(tqdm):
+        received = 0
+
+        def update(self, n: Any = 1) -> None:
+            self.received += n
+            report(self.received)
+
+    for name, size in model.FILE_SIZES.items():
+        path = try_to_load_from_cache(model.REPOSITORY, name, revision=model.REVISION)
+        if not isinstance(path, str) or os.path.getsize(path) != size:
+            report(0)
+            try:
+                path = hf_hub_download(
+                    model.REPOSITORY,
+                    name,
+                    revision=model.REVISION,
+                    token=False,
+                    tqdm_class=Progress,
+                    force_download=isinstance(path, str),
+                )
+            except Exception as error:
+                raise OSError(f"it could not be downloaded ({error.__cause__ or error})") from error
+        paths[name] = path
+    return paths
+
+
+def _load(paths: dict[str, str]) -> Callable[[str], bytes]:
+    import numpy as np
+    import onnxruntime
+    from tokenizers import Tokenizer, Truncation
+
+    onnxruntime.disable_telemetry_events()
+    tokenizer = Tokenizer.from_file(paths[model.TOKENIZER])
+    tokenizer.padding, tokenizer.truncation = None, Truncation(model.MOST_TOKENS)
+    encode = tokenizer.compile().encode
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # the other cores are for the window and a local model
+    session = onnxruntime.InferenceSession(paths[model.WEIGHTS], options, providers=["CPUExecutionProvider"])
+
+    # One text at a time: a quantised model scales a batch as a whole, so its members change each other.
+    def embed(text: str) -> bytes:
+        ids = np.array([encode(text).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        mean = session.run(None, inputs)[0][0].mean(axis=0)
+        return bytes((mean / np.linalg.norm(mean)).astype(np.float32))
+
+    return embed
+
+
+class _Cache:
+    """Vectors by the hash of their text. When it cannot be used, they are worked out again."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._database = self._open(path)
+        except sqlite3.DatabaseError as error:
+            if not isinstance(error, sqlite3.OperationalError):  # damaged, rather than busy
+                with suppress(OSError):
+                    path.unlink()
+            self._database = self._open(":memory:")
+
+    @staticmethod
+    def _open(path: Path | str) -> sqlite3.Connection:
+        database = sqlite3.connect(path, timeout=1)
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute("CREATE TABLE IF NOT EXISTS vectors (digest BLOB UNIQUE, vector BLOB)")
+        return database
+
+    def vectors(self, request: Request, embed: Callable[[str], bytes]) -> bytes:
+        digests = [hashlib.sha256(f"{model.REVISION}{text}".encode()).digest() for text in request.texts]
+        known: dict[bytes, bytes] = {}
+        with suppress(sqlite3.Error):
+            marks = ",".join("?" * len(digests))
+            known.update(self._database.execute(f"SELECT * FROM vectors WHERE digest IN ({marks})", digests))
+        texts = dict(zip(digests, request.texts, strict=True))
+        new = {digest: embed(text) for digest, text in texts.items() if digest not in known}
+        if new and request.keep:
+            with suppress(sqlite3.Error), self._database:
+                self._database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", new.items())
+                oldest = "DELETE FROM vectors WHERE rowid <= (SELECT max(rowid) FROM vectors) - ?"
+                self._database.execute(oldest, (MOST_CACHED,))
+        known |= new
+        return b"".join(known[digest] for digest in digests)
+
+
+if __name__ == "__main__":
+    raise SystemExit(serve(sys.argv[1]))
