@@ -1,8 +1,22 @@
+import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from sayso.agent.conversations import Conversations
+from sayso.agent.equipment import Outfitter
+from sayso.knowledge.search.embedder import Embedder
+from sayso.knowledge.skills import Skills
 from sayso.models.models import Models
 from sayso.settings.keys import Keys
+from sayso.tools.mcp.servers import Servers
+from sayso.tools.openapi.apis import Apis
+from sayso.tools.shell.commands import Commands
+from sayso.tools.sql.databases import Databases
+
+
+class Closable(Protocol):
+    async def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -12,7 +26,17 @@ class Engine:
     conversations: Conversations
     keys: Keys
     models: Models
+    outfitter: Outfitter
+    servers: Servers
+    apis: Apis
+    databases: Databases
+    commands: Commands
+    skills: Skills
+    embedder: Embedder
+    to_close: Sequence[Closable]
 
     async def close(self) -> None:
-        await self.conversations.close()
-        await self.models.close()
+        try:
+            await self.conversations.close()
+        finally:
+            await asyncio.gather(*(part.close() for part in self.to_close))

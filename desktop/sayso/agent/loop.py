@@ -60,10 +60,12 @@ class Agent:
     async def drive(self, log: Log, run: Run, waits: Waits, halted: asyncio.Event) -> Ending:
         options, conversation, settings = run.options, log.conversation, self._settings
         self._check_destination(log, run)
-        equipment = await self._outfitter.equip(log, run)
         model = await self._models.open(options, conversation.id)
         guardrails = Guardrails(settings, self._keys, conversation)
         screen = Screen(log, run, model, settings, guardrails)
+        if blocked := await screen.check_messages():  # first, since /name sends its words to a server
+            return Ending("failed", blocked)
+        equipment = await self._outfitter.equip(log, run)
         workspace = Path(options.workspace) if options.workspace else None
         policy = Policy(settings, self._folders, workspace, conversation.id, run.seq)
         context = ContextBuilder(log, run, model, guardrails)
@@ -79,8 +81,9 @@ class Agent:
             if reason := budget.exhausted():
                 return Ending("limit", reason)
             self._check_destination(log, run)
-            await equipment.refresh()
-            if blocked := await screen.check_messages():
+            if not (blocked := await screen.check_messages()):
+                await equipment.refresh()
+            if blocked := blocked or await screen.check_messages():  # one may have come meanwhile
                 return Ending("failed", blocked)
             await stepper.take(run, equipment.instructions, equipment.offered())
 

@@ -14,9 +14,10 @@ from sayso.agent.conversations import Conversations
 from sayso.agent.engine import Engine
 from sayso.agent.session import Session
 from sayso.cli.json_lines import JsonLines, write_event
-from sayso.cli.options import UsageError, adopt_environment_key, resolve_options, resolve_workspace
+from sayso.cli.options import UsageError, resolve_file, resolve_options, resolve_workspace, with_credentials
 from sayso.cli.stdin import Lines
 from sayso.cli.terminal import Terminal
+from sayso.cli.tool_search import search_tools
 from sayso.cli.trace_text import trace_lines
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
@@ -38,9 +39,12 @@ def run_headless(flags: Namespace, settings: SettingsFile, load_engine: Callable
                 return await _undo(flags, engine.conversations)
             if flags.command == "trace":
                 return _trace(flags, engine.conversations)
+            if flags.command == "tools":
+                config = resolve_file(flags.mcp_config) if flags.mcp_config else None
+                return await search_tools(engine.outfitter, RunOptions(mcp_config=config))
             session = engine.conversations.open(flags.conversation) if flags.conversation else None
-            options = _options(flags, settings, session)
-            adopt_environment_key(options, engine.keys)
+            options = with_credentials(_options(flags, settings, session), flags, engine.keys)
+            await engine.conversations.expire(settings.read().expire_after_days)
             return await _run(flags, session or engine.conversations.create(), options)
         finally:
             await engine.close()

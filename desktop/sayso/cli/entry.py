@@ -10,7 +10,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from sayso.cli.options import UsageError, adopt_environment_key, resolve_options, resolve_workspace
+from sayso.cli.options import UsageError, resolve_options, resolve_workspace, with_credentials
 from sayso.cli.parser import parse
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
@@ -56,9 +56,7 @@ def _open_window(flags: Namespace, settings: SettingsFile, load_engine: Callable
         raise SaysoError("There is no display for the window. Without one, use sayso run PROMPT.")
 
     def launch(engine: Engine) -> RunOptions:
-        options = resolve_options(flags, settings.read())
-        adopt_environment_key(options, engine.keys)
-        return options
+        return with_credentials(resolve_options(flags, settings.read()), flags, engine.keys)
 
     from sayso.ui.app import open_window
 

@@ -61,10 +61,18 @@ def resolve_file(name: str) -> str:
     return path
 
 
-def adopt_environment_key(options: RunOptions, keys: Keys) -> None:
-    """SAYSO_API_KEY is for the address that this process starts with, and for no other."""
+def with_credentials(options: RunOptions, flags: Namespace, keys: Keys) -> RunOptions:
+    """Add the flags' databases. Their passwords, and SAYSO_API_KEY, are held in memory only."""
+    # The key is for the address that this process starts with, and for no other.
     if options.base_url and (key := os.environ.get("SAYSO_API_KEY", "").strip()):
         keys.hold(options.base_url, key)
+    from sayso.tools.sql.addresses import adopt_database
+
+    try:
+        named = dict(adopt_database(flag, keys) for flag in flags.database)
+    except SaysoError as error:
+        raise UsageError(f"--database: {error}") from None
+    return replace(options, databases=options.databases | named)
 
 
 def _with_provider(options: RunOptions, provider: Provider) -> RunOptions:

@@ -30,6 +30,9 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     trace.add_argument(
         "--request", metavar="N", type=_positive, help="step N's request body, exactly as sent"
     )
+    tools = _subcommands(command("tools", "work with connected tools"))
+    search = tools.add_parser("search", help="for each line of stdin, print the 10 best tools as JSON")
+    search.add_argument("--mcp-config", metavar="FILE")
     for each in (resume, undo, trace):
         each.add_argument("conversation", metavar="ID")
     for each in (run, resume):
@@ -47,6 +50,10 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return window.parse_args(arguments)
 
 
+def _subcommands(parser: argparse.ArgumentParser) -> "argparse._SubParsersAction[argparse.ArgumentParser]":
+    return parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+
+
 def _add_run_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("run options")
     group.add_argument("--workspace", metavar="DIR", help="the folder that the run may touch")
@@ -58,6 +65,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
         "--context-tokens", metavar="N", type=_positive, help="the size of the model's context"
     )
     group.add_argument("--mcp-config", metavar="FILE", help='MCP servers, as {"mcpServers": {…}}')
+    group.add_argument("--database", metavar="NAME=URL", action="append", default=[], help="a SQLAlchemy URL")
 
 
 def _positive(text: str) -> int:

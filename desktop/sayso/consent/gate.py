@@ -86,7 +86,8 @@ class Gate:
         for call in calls:
             assert call.finished is not None
             result = results.get(call.id) or Result(call.finished.result)
-            outcomes.append(Outcome(call.finished.status, result.text, result.data))
+            edited = call.started.arguments if call.started else None
+            outcomes.append(Outcome(call.finished.status, result.text, result.data, edited))
         return outcomes
 
     async def _end_interrupted(self, call: Call) -> None:

@@ -88,7 +88,7 @@ def close_unfinished(log: Log, call: Call, why: str) -> None:
         status, text = "cancelled", f"Ended early, because {why}. The calls that it had made: {made_calls}."
     elif call.started is None:
         status, text = "cancelled", f"Not run, because {why}."
-    elif not call.started.changes or (made := changes_made(call.started.changes)) is None:
+    elif not call.started.changes or (made := changes_made(call.started.changes, log.blobs)) is None:
         status, text = "unknown", f"Outcome unknown: this had begun when {why}. {UNKNOWN_ADVICE}"
     elif made == call.started.changes:
         status, text = "ok", f"Done. This was finished before {why}."

@@ -14,7 +14,7 @@ _SECRET_NAMES = """
     credentials credentials.json credentials.toml credentials.y*ml client_secret*.json
     service?account*.json secrets.json secrets.toml secrets.y*ml secrets.ini secrets.txt .secrets
 """
-_HARMLESS_NAMES = "*.pub *.example *.sample *.template *.dist"
+_HARMLESS_NAMES = "*.pub *.example *.sample *.template *.dist cacert.pem"
 _SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".secrets"})
 _STEERING_PARTS = frozenset({".git", "agents.md", "skill.md", ".agents", ".claude"})
 _WILDCARD = re.compile(r"[*?\[]")

@@ -34,7 +34,7 @@ async def undo(log: Log, calls: Sequence[Call]) -> None:
         await asyncio.to_thread(apply_changes, reversal, log.blobs)
     except Stale as conflict:
         # All of it may be back already: put back by hand, or by an undo that crashed unrecorded.
-        if await asyncio.to_thread(changes_made, reversal) != reversal:
+        if await asyncio.to_thread(changes_made, reversal, log.blobs) != reversal:
             raise SaysoError(f"Nothing was undone, so that a later change is not lost. {conflict}") from None
     titles = shorten("; ".join(finished.title or finished.call for finished in finishes), 2000)
     # The model hears of it, or it would go on as if its changes were there.

@@ -71,6 +71,7 @@ class Outcome:
     status: CallStatus
     text: str
     data: Any = None
+    edited: Json | None = None  # the arguments that ran, if the user changed them
 
 
 @dataclass(frozen=True, slots=True)
