@@ -26,6 +26,8 @@ def install(parts: Sequence[str]) -> None:
                     VENV, "--constraint", CONSTRAINTS.as_uri(), "-e", ".[dev]" if "dev" in missing else "."
                 )
                 UNFINISHED.unlink()
+                if sys.platform == "linux":  # Sayso works without it, so a failure is only reported
+                    run_aside([str(program_in(VENV, "python")), "-I", str(CHECKOUT / "packaging/sandbox.py")])
                 for part in missing:
                     write_stamp(part)
             if "qt" in parts and not is_stamped("qt") and install_qt_libraries():

@@ -5,24 +5,24 @@ Times drift between machines and with their load, so read each beside its floor.
 
 import argparse
 import os
-import pkgutil
 import platform
 from importlib import import_module
+from pathlib import Path
 
-import tests.bench
 from tests.bench import engine
 from tests.bench.figure import row
 
 
-def window_benchmark(module):
-    """Each window*.py has a `measure()` that returns its Figures. Qt is imported only if one is run."""
+def module_benchmark(module):
+    """Such a module has a `measure()` that returns its Figures. It is imported only if it is run."""
     return lambda: import_module(f"tests.bench.{module}").measure()
 
 
 def main():
-    modules = [found.name for found in pkgutil.iter_modules(tests.bench.__path__)]
+    sources = sorted(Path(__file__).parent.glob("[a-z]*.py"))
+    modules = [path.stem for path in sources if "\ndef measure(" in path.read_text(encoding="utf-8")]
     benchmarks = {each.__name__: each for each in (engine.short_run, engine.long_run, engine.one_step)}
-    benchmarks |= {name: window_benchmark(name) for name in modules if name.startswith("window")}
+    benchmarks |= {name: module_benchmark(name) for name in modules}
     parser = argparse.ArgumentParser(prog="python -m tests.bench")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these of: {', '.join(benchmarks)}")
     chosen = parser.parse_args().names or benchmarks
