@@ -12,14 +12,14 @@ from sayso.tools.contract import CallContext, Plan, Result, Tool, object_schema
 MOST_TOOLS = 128  # providers refuse a request with more
 LOADED_AT_ONCE = 5
 FOUND_AT_ONCE = 10
-RELEVANT = 0.25
+RELEVANT = 0.3
 
 _WRAPPING = 70  # bytes of JSON around a definition
 
 
 def tokens_of(tool: Tool) -> int:
-    """An estimate that needs no tokenizer: four bytes a token."""
-    return (len(msgspec.json.encode([tool.name, tool.description, tool.schema])) + _WRAPPING) // 4
+    """An estimate that needs no tokenizer: JSON has about 3.5 bytes a token."""
+    return int((len(msgspec.json.encode([tool.name, tool.description, tool.schema])) + _WRAPPING) / 3.5)
 
 
 class Catalog:

@@ -32,22 +32,12 @@ class Outfitter:
     def __init__(
         self,
         sources: Sequence[ToolSource],
-        slash_sources: Sequence[SlashSource] = (),
-        settings: SettingsFile = None,
-        skills: Skills = None,
-        embedder: Embedder = None,
+        slash_sources: Sequence[SlashSource],
+        settings: SettingsFile,
+        skills: Skills,
+        embedder: Embedder,
     ) -> None:
         """`skills` serves as a source of both kinds, whether or not it is listed among them."""
-        if settings is None:  # TRANSITION
-            import os  # TRANSITION
-            from sayso.settings.folders import Folders  # TRANSITION
-
-            folders = Folders.from_environment(os.environ)  # TRANSITION
-            settings = SettingsFile(folders.settings)  # TRANSITION
-            skills, embedder = (
-                Skills(settings, folders, os.environ),
-                Embedder(folders, settings),
-            )  # TRANSITION
         self.embedder = embedder
         self.search = ToolSearch(embedder)
         self._sources = [source for source in sources if source is not skills]

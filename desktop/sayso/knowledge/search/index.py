@@ -86,7 +86,11 @@ class Index:
                     waited_before = self._filling is not None and not self._filling.done()
                     await asyncio.wait([self._keep_filling()], timeout=0 if waited_before else PATIENCE)
                 texts = query.views + query.words if self._catalog else query.views
-                return await asyncio.wait_for(self._embed(texts), PATIENCE)
+                new = [text for text in dict.fromkeys(texts) if text not in self._word_vectors]
+                fresh = dict(zip(new, await asyncio.wait_for(self._embed(new), PATIENCE), strict=True))
+                return np.array(
+                    [fresh[text] if text in fresh else self._word_vectors[text] for text in texts]
+                )
         return np.empty((0, DIMENSIONS), np.float32)
 
     def _keep_filling(self) -> asyncio.Task[None]:

@@ -8,13 +8,15 @@ import numpy as np
 from sayso.knowledge.search.store import Floats, Scores
 from sayso.knowledge.search.words import is_latin, terms, words
 
-_MOST_CHARACTERS = 1_000
+_MOST_CHARACTERS = 2_000
 _MOST_TERMS = 64
+# The model's time grows with what it reads, and these bound it.
+_MOST_EMBEDDED = 400  # characters
 _MOST_WORDS = 24
 _PHRASE_WORDS = 8
-_MOST_PHRASES = 10
+_MOST_OVERLAPPED = 24  # words
 # Each beside a cosine's weight of 1.
-_KEYWORD_WEIGHT = 0.08
+_KEYWORD_WEIGHT = 0.07
 _RELATED_WEIGHT = 0.7
 
 
@@ -28,9 +30,8 @@ class Hit:
 
 class Query:
     def __init__(self, text: str) -> None:
-        if len(text) > _MOST_CHARACTERS:  # a request stands before or after what was pasted
-            text = f"{text[: _MOST_CHARACTERS // 2]} {text[-_MOST_CHARACTERS // 2 :]}"
-        self.terms = _ends(list(dict.fromkeys(terms(text))), _MOST_TERMS)
+        self.terms = _ends(list(dict.fromkeys(terms(_shortened(text, _MOST_CHARACTERS)))), _MOST_TERMS)
+        text = _shortened(text, _MOST_EMBEDDED)
         self.words = _ends(comparable_words(text), _MOST_WORDS)
         # The whole, its bare words, then its phrases: in a long request, one of them says what is wanted.
         self.views: list[str] = []
@@ -44,9 +45,14 @@ def comparable_words(text: str) -> list[str]:
 
 def _phrases(text: str) -> list[str]:
     spoken = text.split()
-    size = max(_PHRASE_WORDS, 2 * len(spoken) // _MOST_PHRASES)
-    starts = range(0, max(1, len(spoken) - size // 2), size // 2)
-    return [" ".join(spoken[start : start + size]) for start in starts]
+    stride = _PHRASE_WORDS // 2 if len(spoken) <= _MOST_OVERLAPPED else _PHRASE_WORDS
+    last = max(len(spoken) - _PHRASE_WORDS, 0)
+    return [" ".join(spoken[start : start + _PHRASE_WORDS]) for start in (*range(0, last, stride), last)]
+
+
+def _shortened(text: str, limit: int) -> str:
+    """To its two ends: a request stands before or after what was pasted."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} {text[-limit // 2 :]}"
 
 
 def _ends(items: list[str], limit: int) -> list[str]:
@@ -84,4 +90,5 @@ def related_words(whole: Floats, asked: Floats, texts: list[str], vectors: Mappi
     if np.isnan(nearness).all():
         return np.zeros(len(texts))
     nearness[np.isnan(nearness)] = np.nanmean(nearness)
-    return _RELATED_WEIGHT * nearness
+    nearness *= _RELATED_WEIGHT
+    return nearness

@@ -23,7 +23,7 @@ _SCHEMA = """
     PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS entries (
         row INTEGER PRIMARY KEY, key TEXT UNIQUE, scope TEXT, length INTEGER, vector BLOB, text TEXT);
-    CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(terms, tokenize = ascii, columnsize = 0);
+    CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(text, tokenize = ascii, columnsize = 0);
     CREATE VIRTUAL TABLE temp.occurrences USING fts5vocab(main, terms, instance);
 """
 _SCALE = 400  # a vector's numbers are kept as one byte each; hardly any is beyond 127 / 400
@@ -77,7 +77,7 @@ class Store:
                 found = terms(f"{entry.text}\n{entry.keywords}")
                 values = (row, entry.key, entry.scope, len(found), entry.text)
                 database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, NULL, ?)", values)
-                database.execute("INSERT INTO terms (rowid, terms) VALUES (?, ?)", (row, " ".join(found)))
+                database.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", (row, " ".join(found)))
                 self._note(row, entry.scope, len(found), None)
 
     def lacking_vectors(self, limit: int) -> dict[int, str]:
