@@ -43,7 +43,9 @@ def referred_to(reference: object, root: Json) -> Json | None:
     found: Any = root
     for step in unquote(reference).split("/")[1:]:
         try:
-            found = found[int(step) if isinstance(found, list) else step.replace("~1", "/").replace("~0", "~")]
+            found = found[
+                int(step) if isinstance(found, list) else step.replace("~1", "/").replace("~0", "~")
+            ]
         except (LookupError, TypeError, ValueError):
             return None
     return found if isinstance(found, dict) else None
