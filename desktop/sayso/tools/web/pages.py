@@ -1,0 +1,47 @@
+"""From a response to the text that a model can read."""
+
+import re
+
+from sayso.tools.contract import ToolError
+from sayso.tools.reading.decoding import NotText
+from sayso.tools.web.http import Response
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_LOOKS_LIKE_HTML = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
+_BINARY_TYPES = re.compile(r"(image|audio|video|font)/(?!svg)|application/(pdf|zip|gzip)")
+# Finding the main text takes seconds for each 10,000 elements. Past this many, all the text is given.
+_MOST_TAGS = 20_000
+
+
+def readable_text(response: Response, url: str) -> str:
+    """Slow for a large page: call it in a thread."""
+    if response.media_type in _HTML_TYPES or (
+        not response.media_type and _LOOKS_LIKE_HTML.match(response.body)
+    ):
+        return _page_text(response, url) or "[The page has no text. It may need JavaScript.]"
+    try:
+        if _BINARY_TYPES.match(response.media_type):
+            raise NotText
+        return response.text()
+    except NotText:
+        kind = response.media_type or "binary data"
+        raise ToolError(f"{url} is {kind} ({len(response.body):,} bytes), not text.") from None
+
+
+def _page_text(response: Response, url: str) -> str:
+    import trafilatura
+
+    # Without a charset in the headers, the library finds the page's own.
+    page = trafilatura.load_html(response.text() if response.charset else response.body)
+    if page is None:  # a fragment
+        page = trafilatura.load_html(f"<html><body>{response.body.decode(errors='replace')}</body></html>")
+    if page is None:
+        return ""
+    title = " ".join((page.findtext(".//title") or "").split())
+    text = None
+    if response.body.count(b"<") <= _MOST_TAGS:
+        text = trafilatura.extract(
+            page, url=url, output_format="markdown", include_links=True, favor_recall=True, fast=True
+        )
+    text = text or trafilatura.html2txt(page)
+    return f"Title: {title}\n\n{text}" if title and text else text
