@@ -27,17 +27,17 @@ class ReadResult(Tool):
             handle = shorten(arguments["handle"], 80)
             raise ToolError(f"No result has the handle {handle!r}. Copy it from the end of the long result.")
         work = _search if arguments.get("pattern") else _page
-        return await in_thread(lambda watch: work(path, arguments, watch))
+        return await in_thread(lambda watch: work(path, arguments, context, watch))
 
 
-def _page(path: Path, arguments: Json, watch: Watch) -> Result:
+def _page(path: Path, arguments: Json, context: CallContext, watch: Watch) -> Result:
     with path.open("rb") as file:
-        page = read_page(lambda: stored_chunks(file), arguments, watch)
+        page = read_page(lambda: stored_chunks(file), arguments, watch, context.room, whole=context.nested)
     return Result(page.text, "Read more of a result", page.detail)
 
 
-def _search(path: Path, arguments: Json, watch: Watch) -> Result:
-    findings = Findings(Matcher(arguments["pattern"], watch), int(arguments.get("skip", 0)))
+def _search(path: Path, arguments: Json, context: CallContext, watch: Watch) -> Result:
+    findings = Findings(Matcher(arguments["pattern"], watch), int(arguments.get("skip", 0)), context)
     notes = []
     if any(map(arguments.get, PAGE_ARGUMENTS)):
         notes.append("A search covers the whole result, whatever lines are given.")
@@ -45,6 +45,8 @@ def _search(path: Path, arguments: Json, watch: Watch) -> Result:
         with path.open("rb") as file:
             findings.search(stored_chunks(file))
     except OutOfTime as reason:
+        if context.nested:
+            raise ToolError(f"{reason}.") from None
         notes.append(f"{reason}. The count is incomplete.")
     title = f"Searched a result for {shorten(arguments['pattern'], 60)}"
-    return Result(findings.text("", notes), title, findings.detail)
+    return Result(findings.text("", notes), title, findings.detail, findings.matches)

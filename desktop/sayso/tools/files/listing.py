@@ -7,15 +7,13 @@ from sayso.journal.values import Json
 from sayso.text import count
 from sayso.tools.changes.disk import kind_of
 from sayso.tools.changes.names import spelled
-from sayso.tools.contract import RESULT_LIMIT, CallContext, Plan, Result, object_schema
+from sayso.tools.contract import CallContext, Plan, Result, ToolError, object_schema
 from sayso.tools.files.paths import existing, shown, size_text
 from sayso.tools.files.read import LookingTool
 from sayso.tools.files.walk import Walk
 from sayso.tools.threads import Watch, in_thread
 
 LIST_SECONDS = 20.0
-
-_ROOM = RESULT_LIMIT - 1_200  # the rest is for the notes
 
 
 class ListFiles(LookingTool):
@@ -35,12 +33,15 @@ class ListFiles(LookingTool):
 def _list(root: str, arguments: Json, context: CallContext, watch: Watch) -> Result:
     title = f"Listed {shown(root, context)}"
     if kind_of(existing(root, context)) != "folder":
-        return Result(_row(root, context), title, "1 entry")
+        return Result(
+            _row(root, context), title, "1 entry", [shown(root, context)] if context.nested else None
+        )
     glob = arguments.get("glob", "")
     skip = max(int(arguments.get("skip", 0)), 0)
     walk = Walk(root, glob, context)
     rows, notes = [], []
-    total, room = 0, _ROOM
+    paths: list[str] | None = [] if context.nested else None  # all of them, for a script
+    total, room = 0, context.room * 9 // 10  # the rest is for the notes
 
     def check() -> None:
         watch.raise_if_cancelled()
@@ -50,15 +51,21 @@ def _list(root: str, arguments: Json, context: CallContext, watch: Watch) -> Res
     try:
         for entry in walk.entries(check, arguments.get("depth") or (float("inf") if glob else 1)):
             total += 1
+            if total > skip and paths is not None:
+                paths.append(shown(entry.path, context) + "/" * entry.is_dir(follow_symlinks=False))
             if total > skip and room > 0:
                 row = _row(entry.path, context)
                 room -= len(row) + 1
                 if room > 0:
                     rows.append(row)
     except TimeoutError:
+        if context.nested:
+            raise ToolError(f"The listing took over {LIST_SECONDS:g} s. List a smaller folder.") from None
         notes.append(f"Stopped after {LIST_SECONDS:g} s, so there may be more. List a smaller folder.")
     reached = skip + len(rows)
-    if not total:
+    if paths is not None:
+        rows.append(f"{count(len(paths), 'entry', 'entries')} in all.")
+    elif not total:
         notes.insert(0, "Nothing matches." if glob else "The folder is empty.")
     elif not rows:
         notes.insert(0, f"skip={skip} is past the end: the list has {count(total, 'entry', 'entries')}.")
@@ -66,7 +73,7 @@ def _list(root: str, arguments: Json, context: CallContext, watch: Watch) -> Res
         onward = f"Go on with skip={reached}, or give a glob." if reached < total else "That is the end."
         notes.insert(0, f"Entries {skip + 1:,}-{reached:,} of {total:,}. {onward}")
     text = "\n".join([*rows, *(f"[{note}]" for note in [*notes, *walk.omissions.notes()])])
-    return Result(text, title, count(total, "entry", "entries"))
+    return Result(text, title, count(total, "entry", "entries"), paths)
 
 
 def _row(path: str, context: CallContext) -> str:

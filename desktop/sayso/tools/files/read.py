@@ -8,7 +8,6 @@ from sayso.text import count
 from sayso.tools.changes.disk import open_regular
 from sayso.tools.changes.names import spelled
 from sayso.tools.contract import (
-    RESULT_LIMIT,
     CallContext,
     Plan,
     Result,
@@ -56,32 +55,32 @@ class ReadFile(LookingTool):
         name = shown(path, context)
         info = existing(path, context)
         require_regular(name, info)
-        if len(arguments) == 1 and (text := _short_plain_text(path, info)):
+        if len(arguments) == 1 and (text := _short_plain_text(path, info, context.room)):
             return Result(text, f"Read {name}", count(count_lines(text), "line"))
-        return await in_thread(lambda watch: _read(path, name, arguments, watch))
+        return await in_thread(lambda watch: _read(path, name, arguments, context, watch))
 
 
-def _short_plain_text(path: str, info: os.stat_result) -> str | None:
+def _short_plain_text(path: str, info: os.stat_result, room: int) -> str | None:
     """The commonest read, done at once because it takes less time than a hop to a thread."""
-    if not 0 < info.st_size <= RESULT_LIMIT:
+    if not 0 < info.st_size <= room:
         return None
     try:
         with open_regular(path) as file:
-            data = file.read(RESULT_LIMIT + 1)
+            data = file.read(room + 1)
         text = data.decode()
     except UnicodeDecodeError:
         return None
     except OSError as error:
         raise explained(error) from error
-    if len(data) > RESULT_LIMIT or "\0" in text or "\r" in text or text.startswith(("\ufeff", "%PDF-")):
+    if len(data) > room or "\0" in text or "\r" in text or text.startswith(("\ufeff", "%PDF-")):
         return None
     return text
 
 
-def _read(path: str, name: str, arguments: Json, watch: Watch) -> Result:
+def _read(path: str, name: str, arguments: Json, context: CallContext, watch: Watch) -> Result:
     with open_regular(path) as file:
         try:
-            page = read_page(lambda: plain_chunks(file), arguments, watch)
+            page = read_page(lambda: plain_chunks(file), arguments, watch, context.room, whole=context.nested)
         except NotText:
             facts = filter(None, (binary_format(path), size_text(os.fstat(file.fileno()).st_size)))
             raise ToolError(f"{name} is a binary file ({', '.join(facts)}), not text.") from None

@@ -47,7 +47,7 @@ class _Search:
             literal=arguments.get("literal", False),
             ignore_case=arguments.get("ignore_case", False),
         )
-        self._findings = Findings(self._matcher, int(arguments.get("skip", 0)))
+        self._findings = Findings(self._matcher, int(arguments.get("skip", 0)), context)
         self._walk = Walk(root, arguments.get("glob", ""), context)
         self._searched = 0
         self._current = root
@@ -66,10 +66,13 @@ class _Search:
             raise ToolError(f"{name} is a binary file, not text.") from None
         except OutOfTime as reason:
             place = shown(self._current, self._context)[-200:]
+            if self._context.nested:
+                raise ToolError(f"{reason}, at {place}.") from None
             notes.append(f"{reason}, at {place}. The counts are incomplete.")
         scope = f" ({count(self._searched, 'file')} searched)"
         text = self._findings.text(scope, notes + self._walk.omissions.notes())
-        return Result(text, f"Searched {name} for {shorten(self._pattern, 60)}", self._findings.detail)
+        title = f"Searched {name} for {shorten(self._pattern, 60)}"
+        return Result(text, title, self._findings.detail, self._findings.matches)
 
     def _search_folder(self) -> None:
         omit = self._walk.omissions.add

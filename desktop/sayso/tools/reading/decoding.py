@@ -17,9 +17,10 @@ _BOMS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 # What people still save in, the likelier first. Given all it knows, the library reads "café" as Arabic.
-_CODE_PAGES = ["cp932", "gb18030", "cp949", "cp950", "euc_jp", "cp1251", "cp1250", "cp1252"]
+_CODE_PAGES = ["cp932", "euc_jp", "gb18030", "cp949", "cp950", "cp1251", "cp1250", "cp1252"]
 _CODE_PAGES += ["cp1253", "cp1254", "cp1255", "cp1256"]
 _ASCII = bytes(range(128))
+_INSIDE_A_CHARACTER = bytes(range(0x30, 0x100))
 # Other scripts come as runs of high bytes, or with the lead bytes of kana. Accents stand alone.
 _OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3,}|[\x81-\x83].")
 _CONTROL = re.compile(rb"[\x01-\x06\x10-\x19]")
@@ -69,14 +70,15 @@ def _narrow_encoding(data: bytes) -> Encoding:
     if data.isascii():
         return UTF_8
     high = len(data.translate(None, _ASCII))
-    undecodable = len(data) - len(data.decode(errors="ignore").encode())
-    if undecodable * 2 < high:  # a damaged byte or a cut character does not make it something else
+    cut = len(data) >= CHUNK  # perhaps inside a character
+    text, used = codecs.utf_8_decode(data, "ignore", not cut)
+    if (used - len(text.encode())) * 3 <= high:  # a damaged byte does not make it something else
         return UTF_8
     if len(_CONTROL.findall(data[:_SAMPLE])) * 50 > len(data[:_SAMPLE]):
         raise NotText
-    telling = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    sample = telling[: telling.rfind(b"\n", 0, _SAMPLE)] if len(telling) > _SAMPLE else telling
-    return Encoding(_code_page(sample + b"\n"))
+    lines = (data if cut else data + b"\n").splitlines(keepends=True)
+    sample = b"".join(line for line in lines if not line.isascii())[:_SAMPLE]
+    return Encoding(_code_page(sample.rstrip(_INSIDE_A_CHARACTER) or sample))
 
 
 def _code_page(sample: bytes) -> str:

@@ -4,10 +4,14 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sayso.text import count
 from sayso.tools.contract import ToolError
 from sayso.tools.threads import Watch
+
+if TYPE_CHECKING:
+    import regex
 
 SEARCH_SECONDS = 60.0
 MATCH_SECONDS = 2.0  # for one try on one block; also the longest that a cancelled search goes on
@@ -18,6 +22,9 @@ _PIECE = 4_000_000  # a longer line is searched in pieces
 _OVERLAP = 10_000
 _EXCERPT = 240
 _SPECIAL = re.compile(r"[.^$*+?{}\[\]\\|()\n]")
+# Whole blocks are searched at once, unless the pattern would see or run far past a line's end.
+_CROSSES_LINES = re.compile(r"\\[AZzDWG]|\[\^|\(\?(?!:|P<|i\))|[*+?}]\+")
+_NEEDLESS_START = re.compile(r"^\.\*\??(?=[^+*?{])")  # matches the same lines, in quadratic time
 _REPEAT = re.compile(r"(\)?)\s*\{\s*(\d+)")
 
 
@@ -58,7 +65,9 @@ class Matcher:
             _refuse_huge_repeats(pattern)
         flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)
         try:
-            self._pattern = regex.compile(regex.escape(pattern) if literal else pattern, flags)
+            self._pattern = regex.compile(
+                regex.escape(pattern) if literal else _NEEDLESS_START.sub("", pattern), flags
+            )
         except (regex.error, RecursionError, ValueError, KeyError) as error:
             raise ToolError(
                 f"The pattern is not a valid regular expression: {error}. "
@@ -68,9 +77,11 @@ class Matcher:
             raise ToolError("Searching backwards with (?r) is not supported.")
         # Plain text cannot run away, so it is counted in one call with no clock.
         self._plain = re.compile(re.escape(pattern) + ".*") if literal and not ignore_case else None
+        self._by_line = not literal and bool(_CROSSES_LINES.search(pattern))
         self._watch = watch
         self.total = 0
         self.shown = range(0)  # which of all matches `hits` gives
+        self.whole_lines = False
 
     def check_time(self) -> None:
         self._watch.raise_if_cancelled()
@@ -95,34 +106,48 @@ class Matcher:
                     counted = line
                     self.total += 1
                     if self.total - 1 in self.shown:
-                        yield Hit(line, _excerpt(block, start, end, found))
+                        yield Hit(line, self._text_of(block, start, end, found))
             line += text.count("\n", position)
+
+    def _text_of(self, block: _Block, start: int, end: int, found: int) -> str:
+        if not self.whole_lines:
+            return _excerpt(block, start, end, found)
+        if block.start or block.unfinished:
+            raise ToolError(f"A matching line is over {_PIECE:,} characters. Read the file instead.")
+        return block.text[start:end]
 
     def _matching_lines(self, block: _Block) -> Iterator[tuple[int, int, int]]:
         """The start and end of each line that matches, and where it does."""
-        text, position = block.text, block.start
-        search = self._pattern.search
         try:
-            while position < len(text):
-                self.check_time()
-                match = search(text, position, concurrent=True, timeout=MATCH_SECONDS)
-                if match is None:
-                    return
-                found, reach = match.span()
-                start = text.rfind("\n", 0, found) + 1
-                end = text.find("\n", found)
-                end = len(text) if end == -1 else end
-                if start == len(text) or (block.unfinished and reach == end and found > end - _OVERLAP):
-                    return  # no line at all, or the next piece will tell
-                if reach > end:  # it ran into the next line
-                    match = search(text, found, end, concurrent=True, timeout=MATCH_SECONDS)
-                if match:
-                    yield start, end, match.start()
-                position = end + 1
+            for start, end, found, reach in self._each_line(block) if self._by_line else self._at_once(block):
+                if not (block.unfinished and reach == end and found > end - _OVERLAP):  # the next piece tells
+                    yield start, end, found
         except (TimeoutError, MemoryError):
-            raise OutOfTime(
-                "Stopped, since the pattern is too slow (avoid nested or leading repeats)"
-            ) from None
+            raise OutOfTime("Stopped, since the pattern is too slow (avoid nested repeats)") from None
+
+    def _each_line(self, block: _Block) -> Iterator[tuple[int, int, int, int]]:
+        start = 0
+        for line in block.text.removesuffix("\n").split("\n"):
+            if match := self._search(line, block.start, len(line)):
+                yield start, start + len(line), start + match.start(), start + match.end()
+            start += len(line) + 1
+
+    def _at_once(self, block: _Block) -> Iterator[tuple[int, int, int, int]]:
+        text, position = block.text, block.start
+        limit = len(text) - text.endswith("\n")
+        while position <= limit and (match := self._search(text, position, limit)):
+            found = match.start()
+            end = text.find("\n", found)
+            end = limit if end == -1 else end
+            if match.end() > end:  # it ran into the next line
+                match = self._search(text, found, end)
+            if match:
+                yield text.rfind("\n", 0, found) + 1, end, *match.span()
+            position = end + 1
+
+    def _search(self, text: str, start: int, end: int) -> "regex.Match[str] | None":
+        self.check_time()
+        return self._pattern.search(text, start, end, concurrent=True, timeout=MATCH_SECONDS)
 
 
 def _refuse_huge_repeats(pattern: str) -> None:

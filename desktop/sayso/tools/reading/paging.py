@@ -11,7 +11,9 @@ from sayso.tools.threads import Watch
 
 PAGE_ARGUMENTS: Json = {name: {"type": "integer"} for name in ("start_line", "end_line", "column")}
 
-_ROOM = RESULT_LIMIT - 200  # the rest is for the closing line
+WHOLE_LIMIT = 50_000_000  # characters that a script is given at once
+
+_CLOSING_LINE = 200
 _COUNT_AHEAD = 32_000_000  # past this many more characters, the total of lines is not worth the wait
 
 
@@ -25,8 +27,15 @@ def count_lines(text: str) -> int:
     return text.count("\n") + (text[-1:] not in ("", "\n"))
 
 
-def read_page(read: Callable[[], Iterable[str]], arguments: Json, watch: Watch) -> Page:
-    """`read` gives the text in chunks, from its start each time."""
+def read_page(
+    read: Callable[[], Iterable[str]],
+    arguments: Json,
+    watch: Watch,
+    room: int = RESULT_LIMIT,
+    *,
+    whole: bool = False,
+) -> Page:
+    """`read` gives the text in chunks, from its start each time. `whole`: all that is asked for, bare."""
 
     def chunks() -> Iterator[str]:
         for chunk in read():
@@ -44,27 +53,42 @@ def read_page(read: Callable[[], Iterable[str]], arguments: Json, watch: Watch) 
     if -1 < last < first:
         raise ToolError(f"end_line ({last}) is before start_line ({first}).")
     rest = _from_column(_from_line(chunks(), first), first, column)
+    if whole:
+        return _whole(rest, None if last == -1 else last - first + 1)
     text = ""
     for chunk in rest:
         text += chunk
-        if len(text) > RESULT_LIMIT:
+        if len(text) > room:
             break
     if not text:
         return Page("[It is empty.]", "empty")
-    if (first, column) == (1, 1) and len(text) <= RESULT_LIMIT and not -1 < last < count_lines(text):
+    if (first, column) == (1, 1) and len(text) <= room and not -1 < last < count_lines(text):
         return Page(text, count(count_lines(text), "line"))
     remaining = _lines_in(chain([text], rest), _COUNT_AHEAD)
-    return _part(text, first, last, column, remaining and first - 1 + remaining)
+    return _part(text, first, last, column, remaining and first - 1 + remaining, room - _CLOSING_LINE)
 
 
-def _part(text: str, first: int, last: int, column: int, total: int | None) -> Page:
+def _whole(chunks: Iterable[str], lines: int | None) -> Page:
+    pieces, size = [], 0
+    for chunk in chunks:
+        if lines is not None and (lines := lines - chunk.count("\n")) <= 0:
+            pieces.append(chunk.rsplit("\n", 1 - lines)[0] + "\n")
+            break
+        pieces.append(chunk)
+        if (size := size + len(chunk)) > WHOLE_LIMIT:
+            raise ToolError(f"That is over {WHOLE_LIMIT:,} characters. Give start_line and end_line.")
+    text = "".join(pieces)
+    return Page(text, count(count_lines(text), "line"))
+
+
+def _part(text: str, first: int, last: int, column: int, total: int | None, room: int) -> Page:
     of_total = f" of {total:,}" if total else ""
-    shown = text if len(text) <= _ROOM else text[: text.rfind("\n", 0, _ROOM) + 1]
+    shown = text if len(text) <= room else text[: text.rfind("\n", 0, room) + 1]
     if not shown:
         ending = "" if last == -1 else f", end_line={last}"
-        span = f"Line {first:,}{of_total}, characters {column:,}-{column + _ROOM - 1:,}"
-        onward = f"Go on with start_line={first}, column={column + _ROOM}{ending}."
-        return Page(f"{text[:_ROOM]}\n[{span}. {onward}]", f"part of line {first:,}")
+        span = f"Line {first:,}{of_total}, characters {column:,}-{column + room - 1:,}"
+        onward = f"Go on with start_line={first}, column={column + room}{ending}."
+        return Page(f"{text[:room]}\n[{span}. {onward}]", f"part of line {first:,}")
     if -1 < last < first - 1 + count_lines(shown):
         shown = "\n".join(shown.split("\n")[: last - first + 1]) + "\n"
     reached = first - 1 + count_lines(shown)

@@ -1,0 +1,1 @@
+"""run_python: scripts that calculate and call other tools."""
