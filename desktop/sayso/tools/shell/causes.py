@@ -21,7 +21,7 @@ _SIGNS = {
     "lets a command write only in the workspace": r"read-only file system|EROFS",
     "cannot rename an existing folder in one step, though plain `mv` works": r"cross-device link|EXDEV",
     "limits disk space": r"no space left on device|file too large|file size limit exceeded",
-    "limits memory": r"MemoryError|cannot allocate|out of memory|memory exhausted|bad_alloc|allocation failed",
+    "limits memory": r"MemoryError|cannot allocate|out of memory|memory exhausted|bad_alloc",
     "limits processes": r"fork: .*resource temporarily unavailable|can't start new thread",
     "gives no privileges, and cannot change files of other users or groups": (
         r"no new privileges|sudo: |value too large for defined data type|operation not permitted"

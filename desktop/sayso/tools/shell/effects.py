@@ -5,6 +5,7 @@ import re
 import stat
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from sayso.tools.shell import git
 from sayso.tools.shell.masks import OPAQUE, Survey
 from sayso.tools.threads import Watch
 
+_COPIERS = 16
 _CACHE = re.compile(
     r"(^|/)(__pycache__|\.(pytest|mypy|ruff|import_linter)_cache|\.hypothesis|\.(es|style)lintcache"
     r"|node_modules/\.(cache|vite|vite-temp))$"
@@ -77,13 +79,20 @@ class Layer:
         return [effect for effect in effects if effect]
 
     def keep(self, effects: list[Effect], blobs: Blobs) -> None:
-        for effect in effects:
+        """Side by side, since each copy waits for the disk, and the disk serves many waits at once."""
+
+        def copy(name: str) -> None:
             self._watch.raise_if_cancelled()
-            before, after = effect.before, effect.after
-            needed = after and after.kind == "file" and not (before and before.content == after.content)
-            if after and needed and not blobs.path(after.content).exists():
-                with open_regular(self.new_path(effect.name)) as file:
-                    blobs.put_stream(file)
+            with open_regular(self.new_path(name)) as file:
+                blobs.put_stream(file)
+
+        names = {
+            x.after.content: x.name
+            for x in effects
+            if x.after and x.after.kind == "file" and not (x.before and x.before.content == x.after.content)
+        }
+        with ThreadPoolExecutor(_COPIERS) as pool:
+            list(pool.map(copy, (name for digest, name in names.items() if not blobs.path(digest).exists())))
 
     def old_path(self, name: str) -> str:
         return os.path.join(self._workspace, name) if name else self._workspace

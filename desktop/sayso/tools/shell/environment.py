@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 _CREDENTIAL = re.compile(
     r"KEYS?($|_)|TOKEN(?!IZER)|SECRET|PASSW|PASSPHRASE|(^|_)(PASS|PAT|AUTH(?!_SOCK)|DSN)($|_)|_PWD$|CREDENTIAL"
-    r"|^SAYSO_|^BASH_(ENV|FUNC_)",
+    r"|^SAYSO_|^BASH_(ENV|FUNC_)|^GIT_CONFIG_(COUNT|VALUE_)",
     re.IGNORECASE,
 )
 _PASSWORD_IN_ADDRESS = re.compile(r"://[^/\s:]*:[^/\s]*@")

@@ -5,7 +5,8 @@ The masks are a layer of the overlay, so they hold by name, even if an editor re
 
 import os
 import stat
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from sayso.tools.threads import Watch
 OPAQUE = "user.overlay.opaque"  # marks a folder that hides the one of the same name below it
 
 _MOST_ENTRIES = 1_000_000
+_COARSEST_TIME_NS = 2_000_000_000  # of any file system
 _INSTALLED_CODE = ("/site-packages/", "/node_modules/")
 
 # For each folder, a hash of its listing and the guarded names in it.
@@ -28,16 +30,23 @@ class Survey:
 
     masked: frozenset[str]
     listings: dict[str, list[str]]
+    began_ns: int
 
     def entries(self, folder: str) -> list[str]:
         return self.listings.get(folder, [])
 
 
-def survey(workspace: str, may_scan: Callable[[Path], bool], known: Verdicts, watch: Watch) -> Survey:
+def survey(
+    workspace: str,
+    may_scan: Callable[[Path], bool],
+    known: Verdicts,
+    watch: Watch,
+    skipping: Container[str] = (),
+) -> Survey:
     """`known` spares asking again about folders whose names are the same, and is brought up to date."""
     masked: set[str] = set()
     listings = {}
-    waiting, seen = [workspace], 0
+    waiting, seen, began = [workspace], 0, time.time_ns()
     while waiting:
         watch.raise_if_cancelled()
         folder = waiting.pop()
@@ -59,8 +68,21 @@ def survey(workspace: str, may_scan: Callable[[Path], bool], known: Verdicts, wa
             known[folder] = key, _guarded(folder, entries, may_scan)
         guarded = known[folder][1]
         masked.update(os.path.join(folder, name) for name in guarded)
-        waiting += [os.path.join(folder, x) for x, is_dir in entries.items() if is_dir and x not in guarded]
-    return Survey(frozenset(masked), listings)
+        inner = (os.path.join(folder, x) for x, is_dir in entries.items() if is_dir and x not in guarded)
+        waiting += [path for path in inner if path not in skipping]
+    return Survey(frozenset(masked), listings, began)
+
+
+def newly_guarded(
+    before: Survey, may_scan: Callable[[Path], bool], known: Verdicts, watch: Watch
+) -> set[str]:
+    """What has turned up since, and so had no mask. Only folders that have changed are looked at."""
+    found: set[str] = set()
+    for folder in before.listings:
+        with suppress(OSError):
+            if os.lstat(folder).st_ctime_ns > before.began_ns - _COARSEST_TIME_NS:
+                found |= survey(folder, may_scan, known, watch, skipping=before.listings).masked
+    return found - before.masked
 
 
 def _guarded(folder: str, entries: dict[str, bool], may_scan: Callable[[Path], bool]) -> frozenset[str]:

@@ -15,7 +15,7 @@ from sayso.tools.shell import git
 from sayso.tools.shell.causes import ASK_FOR_MORE, sandbox_notes
 from sayso.tools.shell.effects import Disturbed, Layer, NotKept, in_order, still_apply
 from sayso.tools.shell.environment import sandbox_variables
-from sayso.tools.shell.masks import Survey, Verdicts, survey
+from sayso.tools.shell.masks import Survey, Verdicts, newly_guarded, survey
 from sayso.tools.shell.process import MEGABYTE, Audience, Ending, prompted
 from sayso.tools.shell.report import Report, some_of
 from sayso.tools.shell.sandbox import Aftermath, Sandbox, Scene
@@ -65,7 +65,8 @@ class Rehearsals:
                 f"The whole workspace is guarded, so the sandbox shows none of it. {ASK_FOR_MORE}"
             )
         # What may be read depends on these alone, so the verdicts hold until one of them changes.
-        grounds, known = (settings, context.conversation.id, workspace), self._known
+        run = len(context.conversation.runs) if any(rule.run for rule in settings.rules) else 0
+        grounds, known = (settings, context.conversation.id, run, workspace), self._known
         verdicts = known[1] if known[0] == grounds else {}
         self._known = grounds, verdicts
         for _ in range(_ATTEMPTS):
@@ -73,9 +74,8 @@ class Rehearsals:
             scene = self._scene(workspace, before, settings, context)
             try:
                 with sandbox.run(command, scene, settings.shell, audience) as aftermath:
-                    after = survey(workspace, context.may_scan, verdicts, audience.watch)
-                    if unmasked := after.masked - before.masked:  # it may have read them
-                        raise Disturbed(min(unmasked))
+                    if unmasked := newly_guarded(before, context.may_scan, verdicts, audience.watch):
+                        raise Disturbed(min(unmasked))  # the command may have read them
                     layer = Layer(aftermath.layer, workspace, before, aftermath.began_ns, audience.watch)
                     return _conclude(command, aftermath, scene, layer, settings, context)
             except NoStart as error:

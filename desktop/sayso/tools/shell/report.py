@@ -54,7 +54,8 @@ class Report:
         folders = sum(effect.kinds == {"folder"} for effect in self._told)
         files = len(self._told) - folders
         parts = [count(number, noun) for number, noun in ((files, "file"), (folders, "folder")) if number]
-        return " and ".join(parts + ["git's data"] * bool(self._git_data))
+        *others, last = parts + ["git's data"] * bool(self._git_data)
+        return f"{', '.join(others)} and {last}" if others else last
 
     def for_model(self) -> str:
         names: dict[str, list[str]] = {}
@@ -80,9 +81,9 @@ class Report:
             yield reason
 
     def diff(self) -> tuple[str, bool]:
-        """The text, and whether it is complete. What is riskiest comes first, and deletions last."""
+        """The text, and whether it is complete. What is riskiest comes first, so that bulk cannot bury it."""
         steering = {effect.name for effect in self._steering}
-        effects = sorted(self._told, key=lambda x: (x.name not in steering, x.after is None))
+        effects = sorted(self._told, key=lambda x: (x.name not in steering, _verb(x), x.name.count("/")))
         sections: list[str] = []
         room, complete = DIFF_LIMIT, len(effects) <= _MOST_LISTED
         for effect in effects[:_MOST_LISTED]:

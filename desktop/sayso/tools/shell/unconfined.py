@@ -20,7 +20,8 @@ _END_TREE = """
 read -r group; read -r _
 marked() {
     if [ -e /proc/self/environ ]; then grep -lsF "$1" /proc/[0-9]*/environ | cut -d/ -f3
-    else ps -axwwE -o pid= -o command= | awk -v id="${1#*=}" 'index($0, "_RUN=" id) && !/guardian/ {print $1}'
+    else ps -axwwE -o pid= -o command= | awk -v id="${1#*=}" \\
+        'index($0, "_RUN=" id) && !/-guardian/ {print $1}'
     fi
 }
 signal() {
