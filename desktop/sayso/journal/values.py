@@ -143,4 +143,12 @@ class FileMove(Value, frozen=True, tag="move"):
     state: FileState
 
 
-Change = FileChange | FileMove
+class RowChanges(Value, frozen=True, tag="rows"):
+    """What one transaction did to the rows of a SQLite file."""
+
+    path: str
+    record: str = ""  # the blob with the rows before and after; empty until just before the commit
+    backwards: bool = False
+
+
+Change = FileChange | FileMove | RowChanges

@@ -7,20 +7,23 @@ from pathlib import Path
 
 from sayso.errors import SaysoError
 from sayso.journal.blobs import Blobs, sync_folder
-from sayso.journal.values import Change, FileChange, FileMove
+from sayso.journal.values import Change, FileChange, FileMove, RowChanges
 from sayso.tools.changes.file_change import FileChangeStep
 from sayso.tools.changes.file_move import FileMoveStep
 from sayso.tools.changes.names import spelled
+from sayso.tools.changes.row_changes import RowChangesStep
 from sayso.tools.changes.step import Step, Touched
 from sayso.tools.contract import OutcomeUnknown, Stale, ToolError
 
 
-def _step(change: Change) -> Step:
+def _step(change: Change, blobs: Blobs | None = None) -> Step:
     match change:
         case FileChange():
             return FileChangeStep(change)
         case FileMove():
             return FileMoveStep(change)
+        case RowChanges():
+            return RowChangesStep(change, blobs)
 
 
 def reverse(changes: Sequence[Change]) -> tuple[Change, ...]:
@@ -32,7 +35,7 @@ def apply_changes(changes: Sequence[Change], blobs: Blobs) -> None:
 
     After Stale or ToolError things are as they were. After OutcomeUnknown they are not.
     """
-    steps = [_step(change) for change in changes]
+    steps = [_step(change, blobs) for change in changes]
     earlier = Touched()
     coming: set[str] = set()
     done: list[Change] = []
@@ -59,7 +62,7 @@ def apply_changes(changes: Sequence[Change], blobs: Blobs) -> None:
 def _take_back(done: Sequence[Change], blobs: Blobs, cause: Exception) -> None:
     left = []
     for change in reverse(done):
-        step = _step(change)
+        step = _step(change, blobs)
         try:
             step.check_copies(blobs, set())
             step.apply(blobs, [])
@@ -78,9 +81,9 @@ def _make_durable(done: Sequence[Change]) -> None:
                 sync_folder(Path(folder))
 
 
-def changes_made(changes: Sequence[Change]) -> tuple[Change, ...] | None:
+def changes_made(changes: Sequence[Change], blobs: Blobs | None = None) -> tuple[Change, ...] | None:
     """After a crash: the changes that were made, or None if some path is in neither state."""
-    steps = [_step(change) for change in changes]
+    steps = [_step(change, blobs) for change in changes]
     try:
         made = _evidently_made(steps)
         waiting = Touched()
@@ -95,7 +98,7 @@ def changes_made(changes: Sequence[Change]) -> tuple[Change, ...] | None:
                 made.add(index)
             else:
                 waiting.add(step.paths, with_content=step.replaces_content)
-    except OSError:
+    except (OSError, ToolError):
         return None
     return tuple(change for index, change in enumerate(changes) if index in made)
 

@@ -1,0 +1,1 @@
+"""SQLite and PostgreSQL: queries that cannot write, and writes that are previewed."""

@@ -1,0 +1,1 @@
+"""SQLite, through apsw. Everything here blocks."""
