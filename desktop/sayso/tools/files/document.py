@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sayso.tools.contract import ToolError
 from sayso.tools.files.diff import differences, lines_of
-from sayso.tools.reading.decoding import CHUNK, encoding_of, ends_lines_with_cr
+from sayso.tools.reading.decoding import CHUNK, encoding_of, ends_lines_with_cr, with_plain_ends
 
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
@@ -46,9 +46,8 @@ class Document:
             self._exact = data[len(self.encoding.bom) :].decode(self.encoding.codec, self._errors)
         except UnicodeDecodeError as error:
             raise ToolError(f"{name} is damaged {self.encoding.label} text: {error.reason}.") from None
-        self._line_end = re.compile(r"\r\n?|\n" if ends_lines_with_cr(self._exact[:CHUNK]) else r"\r?\n")
         self._has_cr = "\r" in self._exact
-        text = self._line_end.sub("\n", self._exact) if self._has_cr else self._exact
+        text = with_plain_ends(self._exact, ends_lines_with_cr(self._exact[:CHUNK]))
         self.text = text if text.isascii() else _UNDECODED.sub("\ufffd", text)
 
     def plain(self, text: str) -> str:

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import sys
+import unicodedata
 from pathlib import PurePath
 
 from sayso.text import shorten, visible_line
@@ -28,8 +29,8 @@ def resolve(given: str, context: CallContext, *, follow: bool = True) -> str:
     path = os.path.join(workspace_of(context), given)
     if sys.platform == "win32":
         _refuse_windows_specials(path, given)
-    elif "\\x" in given and not os.path.lexists(path):
-        path = _with_raw_bytes(path)
+    elif ("\\x" in given or not given.isascii()) and not os.path.lexists(path):
+        path = _as_on_disk(path)
     folder, name = os.path.split(path.rstrip(_SEPARATORS))
     if follow or name in ("", ".", ".."):
         return _real(path)
@@ -47,14 +48,14 @@ def _real(path: str) -> str:
     raise ToolError(f"{spelled(path)} leads through a loop of links.")
 
 
-def _with_raw_bytes(path: str) -> str:
-    """A listing spells out the bytes of a name that is not UTF-8. Such a name is taken back."""
-    head, tail = os.path.split(path)
-    if "\\x" not in path or os.path.lexists(path):
-        return path
-    head = _with_raw_bytes(head)
-    raw = os.path.join(head, from_spelled(tail))
-    return raw if os.path.lexists(raw) else os.path.join(head, tail)
+def _as_on_disk(path: str) -> str:
+    """Finds a name with raw bytes that a listing spelled out, or accents saved apart from its letters."""
+    found, *names = PurePath(path).parts
+    for name in names:
+        spellings = (name, from_spelled(name), unicodedata.normalize("NFD", name))
+        paths = [os.path.join(found, spelling) for spelling in spellings]
+        found = next(filter(os.path.lexists, paths), paths[0])
+    return found
 
 
 def _refuse_windows_specials(path: str, given: str) -> None:

@@ -83,5 +83,7 @@ def _read(path: str, name: str, arguments: Json, context: CallContext, watch: Wa
             page = read_page(lambda: plain_chunks(file), arguments, watch, context.room, whole=context.nested)
         except NotText:
             facts = filter(None, (binary_format(path), size_text(os.fstat(file.fileno()).st_size)))
-            raise ToolError(f"{name} is a binary file ({', '.join(facts)}), not text.") from None
+            file.seek(0)
+            cause = " It holds NUL bytes." if not binary_format(path) and b"\0" in file.read(8192) else ""
+            raise ToolError(f"{name} is a binary file ({', '.join(facts)}), not text.{cause}") from None
     return Result(page.text, f"Read {name}", page.detail)

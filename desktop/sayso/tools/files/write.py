@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import islice
@@ -136,8 +137,9 @@ class EditFile(_TextTool):
         text, old, new = document.text, arguments["old"], document.plain(arguments["new"])
         if not old and text:
             raise ToolError("old is empty. To insert, give a neighbouring line as old and repeat it in new.")
-        if old not in text:
-            old = document.plain(old)
+        # An accent may be saved apart from its letter, which the model cannot see.
+        spellings = (old, document.plain(old), unicodedata.normalize("NFD", document.plain(old)))
+        old = next((spelling for spelling in spellings if spelling in text), spellings[1])
         first = text.find(old)
         if first == -1:
             raise ToolError(f"old is not in {name}. {_hint(text, old, new)}")
@@ -170,6 +172,10 @@ def _ambiguity(text: str, old: str, name: str) -> str:
 
 def _hint(text: str, old: str, new: str) -> str:
     words = old.split()
+    if not text:
+        return "The file is empty."
+    if (place := text.replace("\xa0", " ").find(old)) != -1:
+        return f"It is at line {_line_of(text, place)}, but with no-break spaces (U+00A0)."
     if words and " ".join(words) in " ".join(text.split()):
         longest = max(old.splitlines(), key=lambda line: len(line.strip())).strip()
         near = f" near line {_line_of(text, text.find(longest))}" if longest in text else ""

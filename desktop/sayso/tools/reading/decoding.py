@@ -110,7 +110,7 @@ def plain_chunks(file: BinaryIO) -> Iterator[str]:
     undecided = encoding == UTF_8 and data.isascii()
     decoder = codecs.getincrementaldecoder(encoding.codec)("replace")
     text = decoder.decode(data[len(encoding.bom) :])
-    line_end = "\r" if ends_lines_with_cr(text) else "\r\n"
+    lone_cr = ends_lines_with_cr(text)
     while data := file.read(CHUNK):
         if undecided and not data.isascii():
             undecided = False
@@ -119,16 +119,16 @@ def plain_chunks(file: BinaryIO) -> Iterator[str]:
         following = decoder.decode(data)
         if text.endswith("\r"):
             text, following = text[:-1], "\r" + following
-        yield _plain(text, line_end)
+        yield with_plain_ends(text, lone_cr)
         text = following
-    yield _plain(text + decoder.decode(b"", final=True), line_end)
+    yield with_plain_ends(text + decoder.decode(b"", final=True), lone_cr)
 
 
-def _plain(text: str, line_end: str) -> str:
+def with_plain_ends(text: str, lone_cr: bool) -> str:
     if "\r" not in text:
         return text
     text = text.replace("\r\n", "\n")
-    return text.replace("\r", "\n") if line_end == "\r" else text
+    return text.replace("\r", "\n") if lone_cr else text
 
 
 def stored_chunks(file: BinaryIO) -> Iterator[str]:

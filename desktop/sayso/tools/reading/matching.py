@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -22,8 +23,8 @@ _PIECE = 4_000_000  # a longer line is searched in pieces
 _OVERLAP = 10_000
 _EXCERPT = 240
 _SPECIAL = re.compile(r"[.^$*+?{}\[\]\\|()\n]")
-# Whole blocks are searched at once, unless the pattern would see or run far past a line's end.
-_CROSSES_LINES = re.compile(r"\\[AZzDWG]|\[\^|\(\?(?!:|P<|i\))|[*+?}]\+")
+# Whole blocks are searched at once, unless the pattern would see past a line's end.
+_SEES_OTHER_LINES = re.compile(r"\\[AZzGK]|\(\*|\(\?(?!:|P<|i\))|[*+?}]\+")
 _NEEDLESS_START = re.compile(r"^\.\*\??(?=[^+*?{])")  # matches the same lines, in quadratic time
 _REPEAT = re.compile(r"(\)?)\s*\{\s*(\d+)")
 
@@ -60,14 +61,17 @@ class Matcher:
             raise ToolError(f"The pattern must have from 1 to {count(_PATTERN_LIMIT, 'character')}.")
         if "\n" in pattern:
             raise ToolError("The pattern has a line break, but lines are matched one at a time.")
-        literal = literal or not _SPECIAL.search(pattern)
+        # An accent may be saved apart from its letter, as macOS does.
+        pattern = unicodedata.normalize("NFC", pattern)
+        self._has_accents = not unicodedata.is_normalized("NFD", pattern)
+        words = [pattern] if literal else pattern.split("|")
+        literal = literal or not any(map(_SPECIAL.search, words))
         if not literal:
             _refuse_huge_repeats(pattern)
+        source = "|".join(map(re.escape, words)) if literal else _NEEDLESS_START.sub("", pattern)
         flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)
         try:
-            self._pattern = regex.compile(
-                regex.escape(pattern) if literal else _NEEDLESS_START.sub("", pattern), flags
-            )
+            self._pattern = regex.compile(source, flags)
         except (regex.error, RecursionError, ValueError, KeyError) as error:
             raise ToolError(
                 f"The pattern is not a valid regular expression: {error}. "
@@ -75,9 +79,10 @@ class Matcher:
             ) from None
         if self._pattern.flags & regex.REVERSE:
             raise ToolError("Searching backwards with (?r) is not supported.")
-        # Plain text cannot run away, so it is counted in one call with no clock.
-        self._plain = re.compile(re.escape(pattern) + ".*") if literal and not ignore_case else None
-        self._by_line = not literal and bool(_CROSSES_LINES.search(pattern))
+        # Plain words cannot run away, so they need no clock and the faster standard library will do.
+        self._plain = re.compile(f"(?:{source}).*") if literal and all(words) and not ignore_case else None
+        self._by_line = not literal and bool(_SEES_OTHER_LINES.search(pattern))
+        self._to_line_end = None if self._by_line else regex.compile(f"(?:{source}).*\\n", flags)
         self._watch = watch
         self.total = 0
         self.shown = range(0)  # which of all matches `hits` gives
@@ -94,9 +99,11 @@ class Matcher:
         counted = 0  # the last line counted, since a long one comes in several blocks
         for block in _blocks(chunks):
             self.check_time()
+            if self._has_accents:
+                block.text = unicodedata.normalize("NFC", block.text)
             text = block.text
-            if self._plain and self.total >= self.shown.stop and not (block.start or block.unfinished):
-                self.total += len(self._plain.findall(text))
+            if self.total >= self.shown.stop and (number := self._count_at_once(block)) is not None:
+                self.total += number
                 continue
             position = 0
             for start, end, found in self._matching_lines(block):
@@ -116,34 +123,57 @@ class Matcher:
             raise ToolError(f"A matching line is over {_PIECE:,} characters. Read the file instead.")
         return block.text[start:end]
 
+    def _count_at_once(self, block: _Block) -> int | None:
+        """None when it has to be done match by match, which is several times slower."""
+        text = block.text
+        if block.start or self._by_line or not self._to_line_end or not text.endswith("\n"):
+            return None
+        if self._plain:
+            return len(self._plain.findall(text))
+        try:
+            rest, number = self._to_line_end.subn("", text, concurrent=True, timeout=MATCH_SECONDS)
+        except TimeoutError:
+            self._by_line = True
+            return None
+        each_took_one_line = not number or text.count("\n") - rest.count("\n") == number
+        return number if each_took_one_line else None
+
     def _matching_lines(self, block: _Block) -> Iterator[tuple[int, int, int]]:
         """The start and end of each line that matches, and where it does."""
         try:
-            for start, end, found, reach in self._each_line(block) if self._by_line else self._at_once(block):
+            for start, end, found, reach in self._spans(block):
                 if not (block.unfinished and reach == end and found > end - _OVERLAP):  # the next piece tells
                     yield start, end, found
         except (TimeoutError, MemoryError):
             raise OutOfTime("Stopped, since the pattern is too slow (avoid nested repeats)") from None
 
-    def _each_line(self, block: _Block) -> Iterator[tuple[int, int, int, int]]:
-        start = 0
-        for line in block.text.removesuffix("\n").split("\n"):
-            if match := self._search(line, block.start, len(line)):
-                yield start, start + len(line), start + match.start(), start + match.end()
-            start += len(line) + 1
-
-    def _at_once(self, block: _Block) -> Iterator[tuple[int, int, int, int]]:
+    def _spans(self, block: _Block) -> Iterator[tuple[int, int, int, int]]:
+        """A pattern such as [^x]* may run on through a whole block. Then single lines are quicker."""
         text, position = block.text, block.start
         limit = len(text) - text.endswith("\n")
-        while position <= limit and (match := self._search(text, position, limit)):
+        while position <= limit and not self._by_line:
+            try:
+                match = self._search(text, position, limit)
+            except TimeoutError:
+                self._by_line = True
+                break
+            if match is None:
+                return
             found = match.start()
             end = text.find("\n", found)
             end = limit if end == -1 else end
-            if match.end() > end:  # it ran into the next line
+            if match.end() > end:
+                self._by_line = match.end() - end > _OVERLAP
                 match = self._search(text, found, end)
             if match:
                 yield text.rfind("\n", 0, found) + 1, end, *match.span()
             position = end + 1
+        if position <= limit:
+            start = position - block.start
+            for line in text[start:limit].split("\n"):
+                if match := self._search(line, block.start, len(line)):
+                    yield start, start + len(line), start + match.start(), start + match.end()
+                start += len(line) + 1
 
     def _search(self, text: str, start: int, end: int) -> "regex.Match[str] | None":
         self.check_time()
