@@ -1,0 +1,134 @@
+"""Start-up and shut-down. The window takes typing before anything slow is imported."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtWidgets import QApplication
+
+from sayso.errors import SaysoError
+from sayso.journal.values import RunOptions
+from sayso.settings.file import SettingsFile
+from sayso.ui.collector import Collector
+from sayso.ui.theme import Theme
+from sayso.ui.window import Window
+
+if TYPE_CHECKING:
+    from sayso.agent.engine import Engine
+
+_SLOW_TO_IMPORT = ("markdown_it", "pygments.lexers")
+_NEEDED_FOR_THE_FIRST_MESSAGE = "sayso.models.connection"
+
+
+def open_window(
+    settings: SettingsFile, load_engine: Callable[[], Engine], launch: Callable[[Engine], RunOptions]
+) -> int:
+    app = QApplication(["sayso"])
+    Collector(app)
+    app.setApplicationName("Sayso")
+    app.setDesktopFileName("sayso")
+    app.setQuitOnLastWindowClosed(False)  # the loop must outlive the window, to shut down cleanly
+    choice = "system"
+    with suppress(SaysoError):  # reported once the window is up
+        choice = settings.read().theme
+    theme = Theme(app, choice)
+    application = Application(theme, settings)
+    application.window.show()
+    app.processEvents()
+
+    import asyncio
+
+    import qasync
+
+    async def main() -> int:
+        _adopt_async_generators()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            with suppress(NotImplementedError):  # on Windows
+                asyncio.get_running_loop().add_signal_handler(number, application.window.close)
+        return await application.run(load_engine, launch, notify=True)
+
+    with asyncio.Runner(loop_factory=qasync.QEventLoop) as runner:
+        return runner.run(main())
+
+
+class Application:
+    """The window from its first paint until it has closed and the engine has stopped."""
+
+    def __init__(self, theme: Theme, settings: SettingsFile) -> None:
+        self.window = Window(theme)
+        self.ready = False
+        self._theme = theme
+        self._settings = settings
+        self._early: list[str] = []
+        self.window.composer.submitted.connect(self._hold)
+
+    async def run(
+        self, load_engine: Callable[[], Engine], launch: Callable[[Engine], RunOptions], *, notify: bool
+    ) -> int:
+        import asyncio
+
+        window = self.window
+        closed = asyncio.Event()
+        window.closed.connect(closed.set)
+        if not window.isVisible():
+            closed.set()
+        try:
+            engine = await asyncio.to_thread(_load, load_engine)
+        except SaysoError as error:
+            window.composer.text = "\n\n".join(filter(None, [self._release_early(), window.composer.text]))
+            message = f"Sayso could not start. {error}"
+            window.composer.submitted.connect(lambda: window.notice.say(message))
+            window.notice.say(message)
+            await closed.wait()
+            return 1
+        try:
+            from sayso.ui.assembly import assemble
+
+            desk, jobs = assemble(window, self._theme, self._settings, engine, notify=notify)
+            early = self._release_early()
+            window.notice.hide()
+            options = RunOptions()
+            with jobs.reporting():
+                options = launch(engine)
+            desk.begin(options, early)
+            self.ready = True
+            jobs.start(asyncio.to_thread(import_module, _NEEDED_FOR_THE_FIRST_MESSAGE))
+            await closed.wait()
+            desk.close()
+            await jobs.finish()
+        finally:
+            await engine.close()
+        return 0
+
+    def _hold(self, text: str) -> None:
+        self._early.append(text)
+        self.window.composer.text = ""
+        self.window.notice.say("Sayso is starting. Your message will be sent in a moment.")
+
+    def _release_early(self) -> str:
+        self.window.composer.submitted.disconnect(self._hold)
+        return "\n\n".join(self._early)
+
+
+def _load(load_engine: Callable[[], Engine]) -> Engine:
+    for name in _SLOW_TO_IMPORT:
+        import_module(name)
+    return load_engine()
+
+
+def _adopt_async_generators() -> None:
+    """qasync does not, and one that is dropped half-way would be closed outside any task."""
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+
+    def finalize(generator: AsyncGenerator[Any, Any]) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(loop.create_task, generator.aclose())
+
+    sys.set_asyncgen_hooks(finalizer=finalize)

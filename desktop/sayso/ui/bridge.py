@@ -1,0 +1,212 @@
+"""The one way from the engine to Qt: events become signals, and failed commands become messages."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from sayso.agent.conversations import Conversations
+from sayso.agent.session import Session
+from sayso.errors import SaysoError
+from sayso.journal import events as ev
+from sayso.journal.store import ConversationInfo
+from sayso.journal.values import AnswerAction, Json, RunOptions
+
+_FRAME = 0.05  # seconds between two updates of a streaming conversation
+
+
+class Jobs(QObject):
+    """Runs what the user asked for, and reports a refusal in place of raising it."""
+
+    failed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except SaysoError as error:
+            self.failed.emit(str(error))
+
+    def attempt(self, command: Callable[[], object]) -> bool:
+        with self.reporting():
+            command()
+            return True
+        return False
+
+    def start(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        async def run() -> None:
+            with self.reporting():
+                await work
+
+        task = asyncio.create_task(run())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def finish(self) -> None:
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+
+class Link(QObject):
+    """One open conversation. A command returns False when it was refused, which is then reported."""
+
+    changed = Signal()  # at most once a frame
+    recorded = Signal()  # with `changed`, when more happened than streaming
+    wants_user = Signal()
+
+    def __init__(self, session: Session, options: RunOptions, jobs: Jobs, parent: QObject) -> None:
+        super().__init__(parent)
+        self.conversation = session.conversation
+        self.options = options  # for the next run
+        self._session = session
+        self._jobs = jobs
+        self._told_at = 0.0
+        self._told_seq = self.conversation.last_seq
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._tell)
+        self.unsubscribe = session.subscribe(self._on_news)
+
+    @property
+    def id(self) -> str:
+        return self.conversation.id
+
+    @property
+    def title(self) -> str:
+        return self._session.title
+
+    @property
+    def running(self) -> bool:
+        return self._session.running
+
+    @property
+    def busy(self) -> bool:
+        return self.running or self.conversation.waiting > 0
+
+    @property
+    def options_in_force(self) -> RunOptions:
+        """What the next request will use: a run that is under way keeps its own."""
+        run = self.conversation.last_run
+        return run.options if run and self.busy else self.options
+
+    def choose(self, options: RunOptions) -> None:
+        self.options = options
+        self.changed.emit()
+
+    def send(self, text: str) -> bool:
+        return self._jobs.attempt(lambda: self._session.send(text, self.options))
+
+    def resume(self) -> bool:
+        return self._jobs.attempt(lambda: self._session.resume(self.options_in_force))
+
+    def stop(self) -> bool:
+        return self._jobs.attempt(self._session.stop)
+
+    def approve(self, call_id: str, arguments: Json | None = None) -> bool:
+        return self._jobs.attempt(lambda: self._session.approve(call_id, arguments))
+
+    def revise(self, call_id: str, arguments: Json) -> bool:
+        return self._jobs.attempt(lambda: self._session.revise(call_id, arguments))
+
+    def reject(self, call_id: str, note: str) -> bool:
+        return self._jobs.attempt(lambda: self._session.reject(call_id, note))
+
+    def answer(self, question_id: str, action: AnswerAction, content: Json | None) -> bool:
+        return self._jobs.attempt(lambda: self._session.answer(question_id, action, content))
+
+    def undo(self, call_id: str) -> None:
+        self._jobs.start(self._session.undo([call_id]))
+
+    def _on_news(self, news: ev.Event | ev.Delta) -> None:
+        if not self._timer.isActive():
+            self._timer.start(round(1000 * max(0.0, self._told_at + _FRAME - time.monotonic())))
+        if isinstance(news, ev.ApprovalRequested | ev.QuestionAsked) and self.conversation.waiting == 1:
+            self.wants_user.emit()
+
+    def _tell(self) -> None:
+        self._told_at = time.monotonic()
+        self.changed.emit()
+        if self._told_seq != self.conversation.last_seq:
+            self._told_seq = self.conversation.last_seq
+            self.recorded.emit()
+
+
+class Bridge(QObject):
+    """The list of conversations, and a link to each one that is open."""
+
+    listed = Signal()  # `listing` or `running` has changed
+    wants_user = Signal(Link)
+
+    def __init__(self, conversations: Conversations, jobs: Jobs, parent: QObject) -> None:
+        super().__init__(parent)
+        self.listing: list[ConversationInfo] = []  # the most recently used first
+        self.running: set[str] = set()
+        self._conversations = conversations
+        self._jobs = jobs
+        self._links: dict[str, Link] = {}
+        self._changes = 0
+
+    async def reload(self) -> None:
+        """Also finds what another process has added."""
+        before = None
+        while before != self._changes:  # or a list from before the latest change would undo it
+            before = self._changes
+            listing = await asyncio.to_thread(self._conversations.list)
+        self.listing = listing
+        self.listed.emit()
+
+    async def search(self, text: str) -> list[ConversationInfo]:
+        return await self._conversations.search(text)
+
+    def create(self, options: RunOptions) -> Link:
+        return self._link(self._conversations.create(), options)
+
+    def open(self, conversation_id: str) -> Link:
+        """Raises SaysoError."""
+        if link := self._links.get(conversation_id):
+            return link
+        session = self._conversations.open(conversation_id)
+        run = session.conversation.last_run
+        return self._link(session, run.options if run else RunOptions())
+
+    def release(self, link: Link) -> None:
+        link.unsubscribe()
+        link.deleteLater()
+        del self._links[link.id]
+        self._conversations.release(link.id)
+
+    def rename(self, conversation_id: str, title: str) -> None:
+        if self._jobs.attempt(lambda: self._conversations.rename(conversation_id, title)):
+            self._changes += 1
+            self._jobs.start(self.reload())
+            if link := self._links.get(conversation_id):
+                link.changed.emit()
+
+    async def delete(self, conversation_id: str) -> None:
+        await self._conversations.delete(conversation_id)
+        self._changes += 1
+        self.running.discard(conversation_id)
+
+    def _link(self, session: Session, options: RunOptions) -> Link:
+        link = self._links[session.conversation.id] = Link(session, options, self._jobs, self)
+        link.recorded.connect(lambda: self._relist(link))
+        link.wants_user.connect(lambda: self.wants_user.emit(link))
+        return link
+
+    def _relist(self, link: Link) -> None:
+        """Follow a run in memory: reading 10,000 rows again for each change would be slow."""
+        known = next((info for info in self.listing if info.id == link.id), None)
+        waiting = link.conversation.waiting
+        if known and (known.waiting, link.id in self.running) == (waiting, link.running):
+            return
+        (self.running.add if link.running else self.running.discard)(link.id)
+        self._changes += 1
+        others = (info for info in self.listing if info is not known)
+        self.listing = [ConversationInfo(link.id, link.title, time.time(), waiting), *others]
+        self.listed.emit()

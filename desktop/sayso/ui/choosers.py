@@ -1,0 +1,165 @@
+"""The chips that say where a conversation works and where it is sent."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFileDialog, QMenu
+
+from sayso.errors import SaysoError
+from sayso.journal.values import RunOptions
+from sayso.models.presets import is_local, is_loopback, normalise_address
+from sayso.settings.file import SettingsFile
+from sayso.settings.folders import needs_confirming
+from sayso.settings.schema import Provider, Settings
+from sayso.text import shorten, well_formed
+from sayso.ui.bridge import Jobs
+from sayso.ui.controls import Button, caption, confirm, tooltip
+from sayso.ui.theme import icon
+
+_RECENT = 6
+
+
+def destination(address: str, model: str) -> str:
+    """Who gets the conversation."""
+    if is_local(address, model):
+        return "On this computer"
+    return "Relayed to the cloud" if is_loopback(address) else f"Sent to {urlsplit(address).hostname}"
+
+
+def with_provider(options: RunOptions, provider: Provider | None) -> RunOptions:
+    if provider is None:
+        return replace(options, base_url="", model="")
+    address = normalise_address(provider.base_url)
+    return replace(options, base_url=address, model=provider.model, api=provider.api)
+
+
+class _Chooser(Button):
+    def __init__(self, settings: SettingsFile, jobs: Jobs) -> None:
+        super().__init__("", look="menu")
+        self._settings = settings
+        self._jobs = jobs
+        self._options = RunOptions()
+        self._locked = False
+        self._menu = QMenu(self)
+        self.setMenu(self._menu)
+        self._menu.aboutToShow.connect(self._open_menu)
+
+    def show_options(self, options: RunOptions, settings: Settings, *, locked: bool) -> None:
+        self._options, self._locked = options, locked
+        self._describe(settings)
+
+    def _open_menu(self) -> None:
+        self._menu.clear()
+        if self._locked:
+            self._menu.addAction("Stop the run to choose another").setEnabled(False)
+        with self._jobs.reporting():
+            self._fill(self._settings.read())
+
+    def _add(self, text: str, action: Callable[[], object], *, checked: bool | None = None) -> None:
+        entry = self._menu.addAction(caption(text))
+        entry.triggered.connect(lambda: self._jobs.attempt(action))
+        entry.setCheckable(checked is not None)
+        entry.setChecked(bool(checked))
+
+    def _describe(self, settings: Settings) -> None:
+        raise NotImplementedError
+
+    def _fill(self, settings: Settings) -> None:
+        raise NotImplementedError
+
+
+class ModelChooser(_Chooser):
+    chosen = Signal(object)  # a Provider
+    settings_wanted = Signal()
+
+    def _describe(self, settings: Settings) -> None:
+        address, model = self._options.base_url, self._options.model
+        # The destination comes first, so that it is the model's name that gives way in a narrow window.
+        text = f"{destination(address, model)} · {shorten(model, 28)}" if address else "No model yet"
+        if self.accessibleName() != f"Model: {text}":
+            self.setAccessibleName(f"Model: {text}")
+            self.setText(caption(text))
+            self.setToolTip(tooltip(f"{model}\n{address}".strip()))
+            self.setIcon(
+                icon("attention" if not address else "local" if is_local(address, model) else "remote")
+            )
+            self.setMinimumWidth(min(self.sizeHint().width(), 190))
+
+    def _fill(self, settings: Settings) -> None:
+        for provider in () if self._locked else settings.providers:
+            options = with_provider(self._options, provider)
+            text = f"{provider.name} · {provider.model} ({destination(options.base_url, options.model)})"
+            self._add(text, partial(self.chosen.emit, provider), checked=options == self._options)
+        self._menu.addSeparator()
+        self._add("Providers and models…", self.settings_wanted.emit)
+
+
+class WorkspaceChooser(_Chooser):
+    chosen = Signal(object)  # a path, or None
+    marked = Signal()
+
+    def __init__(self, settings: SettingsFile, jobs: Jobs) -> None:
+        super().__init__(settings, jobs)
+        self._recent: dict[str, None] = {}
+        self.setIcon(icon("folder"))
+
+    def propose(self, folder: str, then: Callable[[], object] = lambda: None) -> None:
+        """Choose `folder`, once the user has confirmed it if it is very wide."""
+        path = Path(folder).resolve()
+        if well_formed(str(path)) != str(path):
+            raise SaysoError("That folder's name is not valid UTF-8. Rename the folder.")
+
+        def choose() -> None:
+            self.chosen.emit(str(path))
+            then()
+
+        def remember_and_choose() -> None:
+            self._jobs.attempt(lambda: self._settings.update_workspace(str(path), confirmed=True))
+            choose()
+
+        if needs_confirming(path) and not self._settings.read().workspace(str(path)).confirmed:
+            detail = "The model could read nearly all your files without asking. A smaller folder is safer."
+            confirm(self, f"Work in {path}?", detail, "Use this folder", remember_and_choose)
+        else:
+            choose()
+
+    def browse(self) -> None:
+        dialog = QFileDialog(
+            self.window(), "Choose the workspace", self._options.workspace or str(Path.home())
+        )
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+        dialog.fileSelected.connect(lambda folder: self._jobs.attempt(lambda: self.propose(folder)))
+        dialog.open()
+
+    def _describe(self, settings: Settings) -> None:
+        path = self._options.workspace
+        text = "No workspace"
+        if path:
+            self._recent[path] = None
+            text = f"{shorten(Path(path).name, 22)}/" if Path(path).name else path
+            text += " · local models only" * settings.workspace(path).local_models_only
+        self.setText(caption(text))
+        self.setAccessibleName(f"Workspace: {text}")
+        self.setToolTip(tooltip(path or "The folder that this conversation may touch"))
+
+    def _fill(self, settings: Settings) -> None:
+        current = self._options.workspace
+        if not self._locked:
+            self._add("Choose a folder…", self.browse)
+            for path in [*reversed(self._recent)][:_RECENT]:
+                self._add(path, partial(self.propose, path), checked=path == current)
+            self._add("No workspace", lambda: self.chosen.emit(None), checked=current is None)
+        if current:
+            self._menu.addSeparator()
+            marked = settings.workspace(current).local_models_only
+            self._add("Local models only", lambda: self._mark(current, not marked), checked=marked)
+
+    def _mark(self, path: str, local_only: bool) -> None:
+        self._settings.update_workspace(path, local_models_only=local_only)
+        self.marked.emit()

@@ -1,0 +1,1 @@
+"""Forms built from JSON Schemas, for questions and for editing a call."""

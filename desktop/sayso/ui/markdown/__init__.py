@@ -1,0 +1,1 @@
+"""Streaming Markdown: cut into small segments, each rendered on its own."""

@@ -1,0 +1,1 @@
+"""A conversation as rows, of which only those on screen have widgets."""

@@ -1,0 +1,41 @@
+"""The line at the top of something that can be opened."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QLabel, QWidget
+
+from sayso.ui.controls import Button, Margins, across
+from sayso.ui.theme import icon
+
+
+class Glyph(QLabel):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = ""
+        self.setFixedSize(16, 16)
+        self.show_icon(name)
+
+    def show_icon(self, name: str) -> None:
+        if name != self._name:
+            self._name = name
+            self.setPixmap(icon(name).pixmap(self.size(), self.devicePixelRatio()))
+
+
+class Strip(Button):
+    def __init__(self, toggle: Callable[[], None], *parts: QWidget | None, pad: Margins) -> None:
+        super().__init__("", toggle, "strip")
+        self._arrow = Glyph("right")
+        self._parts = across(*parts, self._arrow, pad=pad)
+        self.setLayout(self._parts)
+
+    def describe(self, name: str, *, expanded: bool) -> None:
+        self.setAccessibleName(name)
+        self.setAccessibleDescription("Hide details" if expanded else "Show details")
+        self._arrow.show_icon("down" if expanded else "right")
+
+    def sizeHint(self) -> QSize:
+        return self._parts.sizeHint()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.sizeHint().height())

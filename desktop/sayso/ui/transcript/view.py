@@ -1,0 +1,93 @@
+"""One conversation's transcript. Live and reopened conversations take the same path."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+
+from sayso.journal import events as ev
+from sayso.journal.state import Run, Step
+from sayso.ui.bridge import Link
+from sayso.ui.markdown.render import Renderer
+from sayso.ui.transcript.calls import CallRow, CallWidget
+from sayso.ui.transcript.endings import EndingWidget
+from sayso.ui.transcript.messages import MessageWidget
+from sayso.ui.transcript.rows import Folded, Simple, StepRows
+from sayso.ui.transcript.windowed import Row, WindowedView
+
+_Part = ev.RunStarted | ev.NoteAdded | Step | Run  # a run stands for its ending
+
+
+class Transcript(WindowedView):
+    """Rows are added and removed only from the last step on, so only that end is worked out again."""
+
+    question_wanted = Signal(str)
+    settings_wanted = Signal()
+    new_conversation_wanted = Signal()
+
+    def __init__(self, link: Link, renderer: Renderer) -> None:
+        super().__init__()
+        self.setAccessibleName("Transcript")
+        self._link = link
+        self._renderer = renderer
+        self._run_index = 0  # with `_part_index`, where the end that may still change begins
+        self._part_index = 0
+        self._end_length = 0
+        self._live: dict[int, StepRows | list[Row]] = {}  # by the identity of their part
+        link.changed.connect(self._catch_up)
+
+    def go_to_waiting(self) -> None:
+        self._catch_up()
+        conversation = self._link.conversation
+        for row in self.rows[len(self.rows) - self._end_length :]:
+            if isinstance(row, CallRow) and row.call.awaits_approval:
+                widget = self.reveal(row)
+                assert isinstance(widget, CallWidget)
+                return widget.focus_card()
+        return self.question_wanted.emit(next(iter(conversation.open_questions), ""))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        runs = self._link.conversation.runs
+        if not runs or not self.isVisible():
+            return
+        parts: list[_Part] = []
+        for run in runs[self._run_index :]:
+            parts += (run.started, *run.entries, run)
+        del parts[: self._part_index]
+        last = runs[-1]
+        self._run_index = len(runs) - 1
+        self._part_index = last.entries.index(last.steps[-1]) + 1 if last.steps else 0
+        settled = len(parts) - (len(last.entries) + 2 - self._part_index)
+
+        rows: list[Row] = []
+        for part in parts[:settled]:
+            if id(part) in self._live:
+                rows += self._rows(part)
+                del self._live[id(part)]
+            elif isinstance(part, Step):
+                rows.append(Folded(part, self._step_rows))
+            else:
+                rows += self._simple_rows(part)
+        end = [row for part in parts[settled:] for row in self._rows(part)]
+        replaced, self._end_length = self._end_length, len(end)
+        self.replace_end(replaced, rows + end)
+
+    def _rows(self, part: _Part) -> list[Row]:
+        if id(part) not in self._live:
+            self._live[id(part)] = (
+                self._step_rows(part) if isinstance(part, Step) else self._simple_rows(part)
+            )
+        rows = self._live[id(part)]
+        return rows.current() if isinstance(rows, StepRows) else rows
+
+    def _step_rows(self, step: Step) -> StepRows:
+        return StepRows(step, self._link, self._renderer, self.question_wanted.emit)
+
+    def _simple_rows(self, part: ev.RunStarted | ev.NoteAdded | Run) -> list[Row]:
+        if isinstance(part, Run):
+            fixes = (self.settings_wanted.emit, self.new_conversation_wanted.emit)
+            return [Simple(0, lambda: EndingWidget(part, self._link, self._renderer.theme, *fixes))]
+        if isinstance(part, ev.NoteAdded) and part.author != "user":
+            return []
+        return [Simple(56, lambda: MessageWidget(part.text, self._renderer))]

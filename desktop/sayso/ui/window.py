@@ -1,0 +1,191 @@
+"""The frame: everything that is on screen before the engine has loaded."""
+
+from collections.abc import Callable, Iterator
+
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent, QShortcut
+from PySide6.QtWidgets import (
+    QFrame,
+    QLayout,
+    QMainWindow,
+    QScrollArea,
+    QSplitter,
+    QStackedWidget,
+    QWidget,
+)
+
+from sayso.ui.composer import Composer
+from sayso.ui.controls import COLUMN, SIDE, STRETCH, Button, Label, Line, across, box, down, top_bar
+from sayso.ui.sidebar import Sidebar
+from sayso.ui.theme import Theme, icon
+
+_ROOM_FOR_THREE_PANES = 1150
+
+
+class Notice(QFrame):
+    """Says why something that the user asked for did not happen."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("notice")
+        self.label = Label(wrap=True)
+        layout = across(self.label, Button("Dismiss", self.hide, "quiet"), pad=(14, 8, 8, 8))
+        layout.setStretchFactor(self.label, 1)
+        self.setLayout(layout)
+        self.hide()
+
+    def say(self, text: str) -> None:
+        self.label.setText(text)
+        self.show()
+
+
+class Window(QMainWindow):
+    closed = Signal()
+    activated = Signal()
+    turned = Signal()  # to another page
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self.setWindowTitle("Sayso")
+        self.setWindowIcon(icon("sayso"))
+        self.sidebar = Sidebar(theme)
+        self.composer = Composer()
+        self.notice = Notice()
+        self.heading = Line("New conversation", "title")
+        self.figures = Label(look="small")
+        self.places = across()  # the workspace's chip
+        self.stage = QStackedWidget()  # the transcripts
+        self.trace_slot = down()
+        self._trace = box(self.trace_slot, "trace")
+        self._trace.setMinimumWidth(300)
+        self._trace_switch = Button("Trace", look="quiet", name="Show the trace")
+        self._trace_switch.setCheckable(True)
+        self._trace_switch.toggled.connect(self._fit_panes)
+        self._entries: dict[str, Button] = {}
+        self._builders: dict[str, Callable[[], QWidget]] = {}
+        self._built: dict[str, QWidget] = {}
+        self._roomy = False
+
+        foot = box(down(self.notice, self.composer))
+        foot.setMaximumWidth(COLUMN)
+        centred = across(pad=(SIDE, 6, SIDE, 16))
+        centred.addWidget(foot)
+        header = top_bar(self.heading, box(self.places), STRETCH, self.figures, self._trace_switch)
+        self.heading.setMinimumWidth(70)
+        header.setMinimumWidth(420)
+        middle = down(header, self.stage, centred, gap=0)
+        middle.setStretchFactor(self.stage, 1)
+        self._conversation_page = _split(box(middle, "page"), self._trace, sizes=[820, 380], grows=0)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self._conversation_page)
+        self._panes = _split(self.sidebar, self._pages, sizes=[236, 1200], grows=1)
+        self.setCentralWidget(self._panes)
+
+        self.bind("Ctrl+K", self._focus_search)
+        self.bind("Ctrl+L", self.show_conversation)
+        self.bind("Ctrl+T", self._trace_switch.toggle)
+        self.bind("Ctrl+Q", self.close)
+        self.setMinimumSize(760, 480)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+        self._fit_panes()
+        self.composer.setFocus()
+
+    def bind(self, keys: str, action: Callable[[], object]) -> None:
+        QShortcut(QKeySequence(keys), self).activated.connect(action)
+
+    def add_page(self, title: str, build: Callable[[], QWidget]) -> None:
+        """A page gets an entry in the sidebar, and is built when it is first shown."""
+        self._builders[title] = build
+        self._entries[title] = self.sidebar.add_entry(title, lambda: self.show_page(title))
+
+    def show_page(self, title: str) -> None:
+        if title not in self._built:
+            self._built[title] = self._builders[title]()
+            self._pages.addWidget(self._built[title])
+        self._turn_to(self._built[title], title)
+
+    def show_conversation(self) -> None:
+        self._turn_to(self._conversation_page, "")
+        self.composer.setFocus()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.closed.emit()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.activated.emit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        roomy = self.width() >= _ROOM_FOR_THREE_PANES
+        if roomy != self._roomy:
+            self._roomy = roomy
+            self._trace_switch.setChecked(roomy)
+            self._fit_panes()
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Tab follows the layout. Qt would follow the order of creation, which scrolling shuffles."""
+        stops = [*_in_reading_order(self._panes)][:: 1 if forward else -1]
+        focused = self.focusWidget()
+        after = stops.index(focused) + 1 if focused in stops else 0
+        for widget in stops[after:] + stops[:after]:
+            tabbable = widget.focusPolicy() & Qt.FocusPolicy.TabFocus
+            if tabbable and widget.isEnabled() and not widget.focusProxy():
+                widget.setFocus(
+                    Qt.FocusReason.TabFocusReason if forward else Qt.FocusReason.BacktabFocusReason
+                )
+                _scroll_to(widget)
+                return True
+        return False
+
+    def _turn_to(self, page: QWidget, title: str) -> None:
+        self._pages.setCurrentWidget(page)
+        for name, entry in self._entries.items():
+            entry.setChecked(name == title)
+        self._fit_panes()
+        self.turned.emit()
+
+    def _focus_search(self) -> None:
+        if self.sidebar.isHidden():
+            self._trace_switch.setChecked(False)
+        self.sidebar.search.setFocus()
+        self.sidebar.search.selectAll()
+
+    def _fit_panes(self) -> None:
+        """In a narrow window the trace takes the sidebar's room."""
+        tracing = self._trace_switch.isChecked()
+        on_conversation = self._pages.currentWidget() is self._conversation_page
+        self._trace.setVisible(tracing)
+        self.sidebar.setVisible(self._roomy or not (tracing and on_conversation))
+
+
+def _split(*panes: QWidget, sizes: list[int], grows: int) -> QSplitter:
+    splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+    for pane in panes:
+        splitter.addWidget(pane)
+    splitter.setStretchFactor(grows, 1)
+    splitter.setSizes(sizes)
+    return splitter
+
+
+def _in_reading_order(part: QWidget | QLayout) -> Iterator[QWidget]:
+    if isinstance(part, QLayout):
+        for index in range(part.count()):
+            item = part.itemAt(index)
+            if item and (inner := item.widget() or item.layout()):
+                yield from _in_reading_order(inner)
+    elif part.isVisible() and not part.isWindow():
+        yield part
+        if layout := part.layout():
+            yield from _in_reading_order(layout)
+        else:
+            children = (child for child in part.children() if isinstance(child, QWidget))
+            for child in sorted(children, key=lambda child: (child.y(), child.x())):
+                yield from _in_reading_order(child)
+
+
+def _scroll_to(widget: QWidget) -> None:
+    outer = widget.parentWidget()
+    while outer and not isinstance(outer, QScrollArea):
+        outer = outer.parentWidget()
+    if isinstance(outer, QScrollArea):
+        outer.ensureWidgetVisible(widget)

@@ -1,0 +1,113 @@
+"""What window.py times inside the real window. Each scene prints its figures as JSON."""
+
+import json
+import os
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from PySide6.QtCore import QAbstractEventDispatcher
+from PySide6.QtWidgets import QApplication
+
+from sayso.journal import events as ev
+from sayso.journal.log import Log
+from sayso.journal.store import Store
+from sayso.journal.values import Reply, RequestChanges, RunOptions, Usage
+from sayso.ui.bridge import Bridge, Link
+from tests.ui.driver import Driver, pause, qt_loop
+
+
+class Stalls:
+    """The window thread's CPU time in each turn of the event loop."""
+
+    def __init__(self):
+        self.turns = []
+        self._since = time.thread_time()
+        QAbstractEventDispatcher.instance().awake.connect(self._note)
+
+    def _note(self):
+        now = time.thread_time()
+        self.turns.append(now - self._since)
+        self._since = now
+
+
+def reply(app, address):
+    with tempfile.TemporaryDirectory() as folder:
+        window = Driver(app, base_url=address, model="scripted", workspace=folder, timeout=60)
+        window.send("Are you there?")
+        window.find("Copy answer")
+        link = window.window.findChild(Link)
+        began = time.process_time()
+        window.send("Tell me everything.")
+        stalls = Stalls()
+        while link.running and not link.conversation.waiting:
+            pause(0.25)
+        pause(2 if link.conversation.waiting else 0.2)
+        figures = {"cpu": time.process_time() - began, "stall": 1000 * max(stalls.turns)}
+        if not link.conversation.waiting and link.conversation.last_run.finished.status != "answered":
+            raise RuntimeError(window.text())
+        window.close()
+    return figures
+
+
+def write_history(store, name, events):
+    """Runs of two steps and a call, with 1 KB results."""
+    log, request, options = Log(store, name), RequestChanges(head="{", add=("x" * 1000,)), RunOptions()
+
+    def add(event):
+        log.append(event)
+        return event.seq
+
+    def step(run, text):
+        seq = add(ev.StepStarted(parent=run, request=request, sizes={"conversation": 1000}))
+        add(ev.StepFinished(parent=seq, reply=Reply(text, "A thought.", usage=Usage(100, 20))))
+        return seq
+
+    while (number := log.conversation.last_seq) < events:
+        run = add(ev.RunStarted(text=f"{name}: question {number}", options=options))
+        call = add(ev.CallRequested(parent=step(run, ""), call=str(run), tool="read_file", arguments="{}"))
+        add(ev.CallDecided(parent=call, call=str(run), decision="allow", by="default"))
+        add(ev.CallFinished(parent=call, call=str(run), status="ok", result="x" * 1000, title="Read a.txt"))
+        step(run, f"Answer **{number}**, in a sentence or two. " * 6)
+        add(ev.RunFinished(parent=run, status="answered"))
+
+
+def history(app):
+    store = Store(Path(os.environ["SAYSO_HOME"]))
+    for number in range(10_000):
+        Log(store, f"old{number}").append(ev.RunStarted(text="Old", options=RunOptions()))
+        store.update(f"old{number}", updated_at=time.time() - 3000 * number)
+    write_history(store, "long", 10_000)
+    store.close()
+
+    def timed(action):
+        began = time.perf_counter()
+        action()
+        window.window.repaint()
+        taken = 1000 * (time.perf_counter() - began)
+        pause(0.3)
+        return taken
+
+    with Driver(app, timeout=60) as window:
+        window.until(lambda: window.conversations.items)
+        pause(2)
+        openings = []
+        for _ in range(5):
+            window.click("New conversation")
+            pause(0.6)
+            openings.append(timed(lambda: window.conversations.chosen.emit("long")))
+            window.see("Answer")
+        bar, places = window.transcript.verticalScrollBar(), random.Random(1)
+        jumps = [timed(lambda: bar.setValue(places.randrange(bar.maximum()))) for _ in range(10)]
+        listing = [timed(window.window.findChild(Bridge).listed.emit) for _ in range(5)]
+    return {"open": median(openings), "jump": max(jumps), "list": median(listing)}
+
+
+if __name__ == "__main__":
+    application = QApplication([])
+    application.setQuitOnLastWindowClosed(False)
+    with qt_loop(application):
+        print(json.dumps({"reply": reply, "history": history}[sys.argv[1]](application, *sys.argv[2:])))

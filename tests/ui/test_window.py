@@ -1,0 +1,230 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAccessible
+from PySide6.QtWidgets import QComboBox, QInputDialog, QLineEdit
+
+from sayso.errors import SaysoError
+from sayso.journal.store import ConversationInfo
+from sayso.settings.schema import Provider
+from sayso.ui.desk import Desk
+from sayso.ui.sidebar import by_day
+from tests.support.model import Stream, call, chunk, ending, say
+
+CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+def test_a_message_sent_before_the_engine_is_ready_waits(start, model):
+    model.script(say("Got it."))
+    loaded = threading.Event()
+    sayso = start(before_loading=loaded.wait, wait=False)
+    sayso.send("Early bird")
+    sayso.see("will be sent in a moment")
+    sayso.fill("Message", "still typing")
+    loaded.set()
+    sayso.see("Got it.")
+    assert model.requests[0]["messages"][-1]["content"] == "Early bird"
+    assert sayso.find("Message").toPlainText() == "still typing"
+
+
+def test_a_failure_to_start_is_shown_and_gives_the_message_back(start):
+    failing = threading.Event()
+
+    def fail():
+        failing.wait()
+        raise SaysoError("The disk is full.")
+
+    sayso = start(before_loading=fail, wait=False)
+    sayso.send("Early bird")
+    failing.set()
+    sayso.see("The disk is full.")
+    assert sayso.find("Message").toPlainText() == "Early bird"
+    assert sayso.close() == 1
+
+
+def test_a_broken_settings_file_is_named_and_the_message_kept(sayso):
+    sayso.settings.path.write_text("theme = ")
+    sayso.send("Hello")
+    sayso.see("settings.toml cannot be used")
+    assert sayso.find("Message").toPlainText() == "Hello"
+
+
+def test_a_new_user_is_led_to_a_provider_and_keeps_their_message(start, model, home):
+    model.script(say("OK"), say("Hello to you."))
+    sayso = start(base_url="", model="", workspace=None)
+    sayso.send("Hello")
+    sayso.see("Add a provider in Settings first")
+    sayso.click("Add a provider")
+    service = sayso.find("Service", QComboBox)
+    service.setCurrentText("Other OpenAI-compatible server")
+    service.activated.emit(service.currentIndex())
+    sayso.fill("Address", "localhost")
+    sayso.click("Save provider")
+    sayso.see("not a server address")
+    sayso.fill("Address", f"{model.url}/chat/completions")
+    sayso.fill("API key", "sample-key-123")
+    sayso.click("Fetch list")
+    sayso.see("offers 1 model")
+    sayso.click("Test connection")
+    sayso.see("It works")
+    sayso.click("Save provider")
+    sayso.see("no keyring")
+
+    sayso.click("Back to the conversation")
+    sayso.see("On this computer · scripted")
+    sayso.click("Send")
+    sayso.see("Hello to you.")
+    assert model.headers[-1]["Authorization"] == "Bearer sample-key-123"
+    assert sayso.engine.keys.held(model.url) == "sample-key-123"
+    assert not any(b"sample-key" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+    sayso.click("Settings")
+    sayso.click("Remove…")
+    sayso.click("Remove")
+    sayso.until(lambda: sayso.engine.keys.held(model.url) is None)
+    assert sayso.settings.read().providers == ()
+
+
+def test_limits_and_the_theme_are_saved(sayso):
+    sayso.click("Settings")
+    sayso.find("Limit: Steps").setValue(7)
+    themes, light = sayso.find("Theme"), sayso.theme.color("page")
+    for name in ("Dark", "Light"):
+        themes.setCurrentText(name)
+        themes.activated.emit(themes.currentIndex())
+        assert sayso.settings.read().theme == name.lower()
+        assert (sayso.theme.color("page") == light) == (name == "Light")
+    assert sayso.settings.read().limits.steps == 7
+
+
+def test_the_chooser_says_where_the_conversation_goes(sayso, model, workspace):
+    sayso.settings.update(providers=(Provider("Relay", model.url, "big:cloud"),))
+    sayso.pick("Model", "Relay")
+    sayso.see("Relayed to the cloud · big:cloud")
+    sayso.pick("Workspace", "Local models only")
+    sayso.see("workspace/ · local models only")
+    sayso.send("Hello")
+    sayso.see("Nothing was sent")
+    assert model.bodies == []
+
+    sayso.settings.update(providers=(Provider("Far", "https://models.example/v1", "big"),))
+    sayso.pick("Model", "Far")
+    sayso.see("Sent to models.example · big")
+
+
+def test_the_home_folder_needs_confirming(start, workspace, monkeypatch):
+    monkeypatch.setattr(Path, "home", lambda: workspace)
+    first = start()
+    first.see("nearly all your files")
+    first.click("Cancel")
+    first.see("No workspace")
+    first.close()
+
+    second = start()
+    second.click("Use this folder")
+    second.see("workspace/")
+    assert second.settings.read().workspace(str(workspace)).confirmed
+
+
+def test_a_run_that_waits_in_the_background_raises_a_badge_and_a_notification(sayso, model):
+    notified = []
+    sayso.window.findChild(Desk).waits_unseen.connect(notified.append)
+    go, write = threading.Event(), call("write_file", path="a.txt", content="x")
+    write.parts.insert(0, go)
+    model.script(write, Stream([chunk(content="Second answer"), threading.Event(), *ending("stop")]))
+    sayso.send("First")
+    sayso.until(lambda: model.bodies)
+    sayso.fill("Message", "a draft")
+    sayso.click("New conversation")
+    sayso.send("Second")
+    sayso.see("Second answer")
+    go.set()
+    sayso.until(lambda: sayso.listed() == ["Today", "First, 1 waiting for you", "Second, running"])
+    assert notified == ["First"]
+    sayso.press(Qt.Key.Key_J, CONTROL)
+    sayso.find("Approve")
+    assert sayso.find("Message").toPlainText() == "a draft"
+
+
+def test_conversations_are_searched_renamed_and_deleted(sayso, model):
+    for question, answer in (("Fruit", "Apples."), ("Trees", "Oaks.")):
+        model.script(say(answer))
+        sayso.click("New conversation")
+        sayso.send(question)
+        sayso.find("Copy answer")
+    sayso.fill("Search conversations", "apples")
+    sayso.until(lambda: sayso.listed() == ["Today", "Fruit"])
+    sayso.open("Fruit")
+    sayso.see("Apples.")
+    sayso.fill("Search conversations", "")
+
+    sayso.conversations.setFocus()
+    sayso.press(Qt.Key.Key_F2)
+    sayso.widgets(QInputDialog)[0].findChild(QLineEdit).setText("Orchard")
+    sayso.click("Rename")
+    sayso.until(lambda: sayso.listed() == ["Today", "Trees", "Orchard"])
+
+    sayso.window.activateWindow()
+    sayso.until(sayso.conversations.hasFocus)
+    sayso.press(Qt.Key.Key_Delete)
+    sayso.see("Its undo goes too")
+    sayso.click("Delete")
+    sayso.until(lambda: sayso.listed() == ["Today", "Trees"])
+    assert "Apples." not in sayso.text()
+
+
+def test_conversations_are_grouped_by_day():
+    noon = time.mktime((2030, 3, 10, 12, 0, 0, 0, 0, -1))
+    listing = [ConversationInfo(str(hours), "", noon - hours * 3600, 0) for hours in (0, 11, 13, 80)]
+    shown = [getattr(item, "id", None) or item.day for item in by_day(listing)]
+    assert shown == [10, "0", "11", 9, "13", 7, "80"]
+
+
+@pytest.mark.parametrize("page", ["conversation", "settings"])
+def test_tab_reaches_every_control_and_each_has_a_name(sayso, model, page):
+    model.script(call("current_time"), call("write_file", path="a.txt", content="x"))
+    sayso.window.resize(1300, 900)
+    sayso.send("Write it")
+    sayso.click("Edit…")
+    sayso.find("Details")
+    if page == "settings":
+        sayso.click("Settings")
+    reached = []
+    while (focused := sayso.window.focusWidget()) not in reached:
+        reached.append(focused)
+        sayso.press(Qt.Key.Key_Tab)
+    controls = [w for w in sayso.widgets() if w.focusPolicy() & Qt.FocusPolicy.TabFocus and w.isEnabled()]
+    assert {w.focusProxy() or w for w in controls} == set(reached)
+    nameless = [w for w in reached if not QAccessible.queryAccessibleInterface(w).text(QAccessible.Text.Name)]
+    assert nameless == []
+
+
+def test_everything_fits_900_by_600(sayso, model):
+    model.script(call("write_file", path="long-name-" * 20 + ".txt", content="x" * 500))
+    sayso.window.resize(900, 600)
+    sayso.send("A long title " * 10)
+    for _ in ("without the trace", "with it"):
+        for name in ("Reject with a note…", "Stop", "Read-only", "Show the trace"):
+            control = sayso.ready_button(name)
+            assert control.visibleRegion().boundingRect() == control.rect()
+            assert control.width() >= control.sizeHint().width()
+        sayso.click("Show the trace")
+    assert sayso.window.size().toTuple() == (900, 600)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_the_real_program_opens_and_ends_cleanly(home):
+    program = subprocess.Popen([sys.executable, "-m", "sayso"], stderr=subprocess.PIPE, text=True)
+    while not (home / "sayso.db").exists():
+        assert program.poll() is None
+        time.sleep(0.02)
+    program.send_signal(signal.SIGTERM)
+    errors = program.communicate(timeout=30)[1]
+    assert (program.returncode, "Traceback" in errors) == (0, False)
