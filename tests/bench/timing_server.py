@@ -93,5 +93,8 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # a client may hang up as soon as it has seen [DONE]
             super().handle()
 
+    def do_GET(self):
+        self.wfile.write(b'HTTP/1.1 200 OK\r\nContent-Length: 11\r\n\r\n{"data":[]}')
+
     def do_POST(self):
         self.server.serve_step(self.rfile.read(int(self.headers["Content-Length"])), self.wfile.write)

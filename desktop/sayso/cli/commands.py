@@ -15,6 +15,7 @@ from sayso.agent.engine import Engine
 from sayso.agent.session import Session
 from sayso.cli.json_lines import JsonLines, write_event
 from sayso.cli.options import UsageError, resolve_file, resolve_options, resolve_workspace, with_credentials
+from sayso.cli.server_prompts import ask_about_servers
 from sayso.cli.stdin import Lines
 from sayso.cli.terminal import Terminal
 from sayso.cli.tool_search import search_tools
@@ -44,6 +45,9 @@ def run_headless(flags: Namespace, settings: SettingsFile, load_engine: Callable
                 return await search_tools(engine.outfitter, RunOptions(mcp_config=config))
             session = engine.conversations.open(flags.conversation) if flags.conversation else None
             options = with_credentials(_options(flags, settings, session), flags, engine.keys)
+            await engine.servers.serving(options)  # so that a bad --mcp-config is refused before a run exists
+            if not flags.json:
+                await ask_about_servers(engine.servers, options)
             await engine.conversations.expire(settings.read().expire_after_days)
             return await _run(flags, session or engine.conversations.create(), options)
         finally:

@@ -1,12 +1,14 @@
 """The one gate: known tool → valid arguments → rules → preview → the user."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 import msgspec
 
 from sayso.consent.context import LentContext
+from sayso.consent.order import Order, Turn
 from sayso.consent.outcomes import close_unfinished, finish
 from sayso.consent.passage import Passage
 from sayso.consent.review import Reviewer
@@ -22,6 +24,7 @@ from sayso.tools.contract import Outcome, Result, Tool, ToolError
 from sayso.tools.toolbox import Toolbox
 
 MAX_NESTED_CALLS = 5_000
+T = TypeVar("T")
 
 
 class Gate:
@@ -46,22 +49,18 @@ class Gate:
 
     async def settle(self, calls: Sequence[Call]) -> dict[str, Result]:
         """Return when each call has its result, with what the tools that ran gave back."""
-        passages = [passage for call in calls if (passage := await self._admit(call))]
+        passages = [passage async for call in _paced(calls) if (passage := await self._admit(call))]
         if len(passages) == 1:
-            await passages[0].go(inputs=(), earlier=())
+            await passages[0].go(Turn())
         elif passages:
             await self._go_in_order(passages)
         return {passage.call.id: passage.result for passage in passages if passage.result}
 
     async def _go_in_order(self, passages: Sequence[Passage]) -> None:
-        footprints = [await passage.footprint() for passage in passages]
-        admitted = [passage.call for passage in passages]
-        jobs = []
-        for index, (passage, own) in enumerate(zip(passages, footprints, strict=True)):
-            earlier = admitted[:index]
-            pairs = zip(earlier, footprints, strict=False)
-            inputs = [call for call, other in pairs if own.needs_outcome_of(other)]
-            jobs.append(partial(passage.go, inputs, earlier if own.effect == "write" else ()))
+        order = Order()
+        jobs = [
+            partial(each.go, order.add(each.call, await each.footprint())) async for each in _paced(passages)
+        ]
         await self._waits.together(jobs)
 
     async def _call_tools(self, caller: Call, requests: Sequence[tuple[str, Json]]) -> list[Outcome]:
@@ -135,3 +134,11 @@ class Gate:
             names = ", ".join(tool.name for tool in self._toolbox.offered())
             raise ValueError(f'There is no tool named "{shorten(name, 80)}". The tools are: {names}.')
         return tool
+
+
+async def _paced(items: Sequence[T]) -> AsyncIterator[T]:
+    """Lets the window draw now and then during a large batch."""
+    for number, item in enumerate(items, 1):
+        if number % 50 == 0:
+            await asyncio.sleep(0)
+        yield item

@@ -1,53 +1,86 @@
-"""Which of a step's calls must wait for which."""
+"""Which of a step's calls must wait for which, in time that grows with their number."""
 
+import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import PurePath
 
+from sayso.journal.state import Call
 from sayso.tools.contract import Effect, Target
 
 
-@dataclass
+@dataclass(frozen=True)
 class Footprint:
     effect: Effect
     targets: Sequence[Target]
     calls_tools: bool = False
 
-    def needs_outcome_of(self, earlier: "Footprint") -> bool:
-        """Whether this call can be judged, previewed or read only once `earlier` is over."""
-        if earlier.effect != "write" and not earlier.calls_tools:
-            return False
-        if self.calls_tools or (earlier.calls_tools and self.targets):
-            return True
-        # Nobody knows what a service's write changes or its read looks at, so such a read waits.
-        if self.effect != "write" and self.targets and not (self._only_paths and earlier._only_paths):
-            return True
-        return not (
-            self._paths.isdisjoint(earlier._lineage)
-            and earlier._paths.isdisjoint(self._lineage)
-            and self._databases.isdisjoint(earlier._databases)
-        )
 
-    @cached_property
-    def _only_paths(self) -> bool:
-        return all(target.kind == "path" for target in self.targets)
+@dataclass(frozen=True)
+class Turn:
+    """One call's place in the order."""
 
-    @cached_property
-    def _databases(self) -> set[str]:
-        return {target.value for target in self.targets if target.kind == "database"}
+    inputs: Sequence[Call] = ()  # it is judged, previewed or read only once these are over
+    order: "Order | None" = None  # for a write, which runs after every earlier call
+    place: int = 0
 
-    @cached_property
-    def _paths(self) -> set[str]:
-        places = (target for target in self.targets if target.kind in ("path", "area"))
-        return {name.casefold() for target in places for name in target.names}
+    def blocker(self) -> Call | None:
+        return self.order.unfinished_before(self.place) if self.order else None
 
-    @cached_property
-    def _lineage(self) -> set[str]:
-        """The paths, and every folder above them."""
-        lineage: set[str] = set()
-        for path in self._paths:
-            while path not in lineage:
-                lineage.add(path)
-                path = str(PurePath(path).parent)
-        return lineage
+
+class Order:
+    def __init__(self) -> None:
+        self._calls: list[Call] = []
+        self._finished = 0  # all before this place have their result
+        self._writes: list[Call] = []
+        self._scripts: list[Call] = []
+        self._beyond_files: list[Call] = []
+        # A write waits for the one before it on the same thing, so the last stands for them all.
+        self._last_on: dict[tuple[str, str], Call] = {}
+        self._inside: defaultdict[str, list[Call]] = defaultdict(list)
+
+    def add(self, call: Call, footprint: Footprint) -> Turn:
+        targets, writes = footprint.targets, footprint.effect == "write"
+        paths = {name.casefold() for x in targets if x.kind in ("path", "area") for name in x.names}
+        folders = _folders_above(paths)
+        own = [("path", path) for path in paths] + [
+            (x.kind, x.value) for x in targets if x.kind == "database"
+        ]
+        only_files = all(target.kind == "path" for target in targets)
+        # Nobody knows what a script or a service will change or look at.
+        if footprint.calls_tools or (not writes and not only_files):
+            inputs = self._writes + self._scripts
+        else:
+            keys = own + [("path", folder) for folder in folders]
+            inputs = [self._last_on[key] for key in keys if key in self._last_on]
+            inputs += [earlier for path in paths for earlier in self._inside.get(path, ())]
+            if targets:
+                inputs += self._scripts[-1:] + ([] if writes else self._beyond_files)
+        if footprint.calls_tools:
+            self._scripts.append(call)
+        elif writes:
+            self._writes.append(call)
+            self._last_on.update(dict.fromkeys(own, call))
+            for folder in folders:
+                self._inside[folder].append(call)
+            if not only_files:
+                self._beyond_files.append(call)
+        self._calls.append(call)
+        return Turn(inputs, self if writes else None, len(self._calls) - 1)
+
+    def unfinished_before(self, place: int) -> Call | None:
+        calls = self._calls
+        while self._finished < place and calls[self._finished].finished:
+            self._finished += 1
+        if self._finished >= place:
+            return None
+        # The nearest if possible, so that each result wakes one waiting call and not all of them.
+        return next(calls[n] for n in range(place - 1, -1, -1) if not calls[n].finished)
+
+
+def _folders_above(paths: set[str]) -> set[str]:
+    folders: set[str] = set()
+    for path in paths:
+        while (path := os.path.dirname(path)) not in folders:
+            folders.add(path)
+    return folders

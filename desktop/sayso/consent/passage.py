@@ -3,11 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sayso.consent.order import Footprint
+from sayso.consent.order import Footprint, Turn
 from sayso.consent.outcomes import UNKNOWN_ADVICE, finish, rejection
 from sayso.consent.policy import Verdict
 from sayso.consent.review import Proposal, Reviewer
@@ -46,31 +45,36 @@ class Passage:
         except Exception:  # it comes up again, and is reported, when the call is judged
             return Footprint(tool.effect, ())
 
-    async def go(self, inputs: Sequence[Call], earlier: Sequence[Call]) -> None:
-        """Take the call to its result. It is looked at after `inputs`, and runs after `earlier`."""
+    async def go(self, turn: Turn) -> None:
+        """Take the call to its result."""
         call = self.call
-        if blocker := next((other for other in reversed(inputs) if other.finished is None), None):
-            self.context.report_progress(f"Waits for an earlier {blocker.tool}, which it depends on")
-            await self._after(inputs)
+        if pending := [other for other in turn.inputs if other.finished is None]:
+            self.context.report_progress(f"Waits for an earlier {pending[-1].tool}, which it depends on")
+            for other in reversed(pending):
+                await self._after(other)
             self.context.report_progress()
         overtaken = False
         while call.finished is None:
             decided = call.decided
             if decided and decided.decision == "reject":
                 return await self._finish("rejected", Result(rejection(decided.note)))
+            plainly_approved = decided and decided.decision == "approve" and decided.arguments is None
+            if plainly_approved and (blocker := turn.blocker()):
+                await self._after(blocker)
+                continue
             cleared = await self._clear(overtaken)
             overtaken = False
             if cleared is None:
                 await self.waits.until(call, lambda: call.decided or call.finished)
-            elif not cleared.harmless and any(other.finished is None for other in reversed(earlier)):
-                await self._after(earlier)  # and then look again: anything may have changed
-            else:
+            elif cleared.harmless or not turn.blocker():
                 overtaken = not await self._run(cleared)
+            else:
+                while blocker := turn.blocker():  # and then look again: anything may have changed
+                    await self._after(blocker)
         return None
 
-    async def _after(self, others: Sequence[Call]) -> None:
-        for other in reversed(others):
-            await self.waits.until(other, lambda other=other: other.finished)  # type: ignore[misc]
+    async def _after(self, other: Call) -> None:
+        await self.waits.until(other, lambda: other.finished)
 
     async def _clear(self, overtaken: bool) -> Proposal | None:
         """What may run now. None when the call has got a card or a result instead."""

@@ -94,12 +94,15 @@ class Policy:
             return Verdict("allow", "default: it changed nothing")
         if not plan.touches:
             return verdict
-        if any(self._is_own(target.value) for target in plan.touches):
+        paths = [target for target in plan.touches if target.kind == "path"]
+        if any(self._is_own(target.value) for target in paths):
             return _OWN_DATA
         # A rule that guards a file against the file tools guards it against a command too.
-        guards = self._path_guards(tool.name, *_WRITERS)
+        guards = self._path_guards(*_WRITERS) + [
+            x for x in self._matchers(tool.name) if x.rule.action != "allow"
+        ]
         verdicts = [_by_rule(x.rule) for x in guards if any(x.covers(y, arguments) for y in plan.touches)]
-        if any(map(is_sensitive, plan.touches)):
+        if any(map(is_sensitive, paths)) or any(target.opaque for target in plan.touches):
             verdicts.append(Verdict("ask", "default: writes ask", self._warnings("write", plan.touches)))
         return strictest(verdict, *verdicts)
 

@@ -58,8 +58,10 @@ class Waits:
         self._count(max(unfinished - 1, 0))
         try:
             async with asyncio.TaskGroup() as group:
-                for job in jobs:
+                for number, job in enumerate(jobs, 1):
                     group.create_task(job()).add_done_callback(on_done)
+                    if number % 20 == 0:
+                        await asyncio.sleep(0)  # or a large batch would all start before the window draws
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         return None

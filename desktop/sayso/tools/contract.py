@@ -84,7 +84,7 @@ class Plan:
     # For a tool that makes `changes`: the result once they are made.
     result: Result | None = None
     _: KW_ONLY
-    # Paths that only planning revealed. The rules are applied to them too.
+    # Paths and statements that only planning revealed. The rules are applied to them too.
     touches: tuple[Target, ...] = ()
     # Planning did all the work and nothing is left to change, so by default nobody is asked.
     harmless: bool = False
