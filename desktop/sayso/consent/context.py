@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sayso.consent.outcomes import short_handle
 from sayso.consent.policy import Policy
 from sayso.consent.waits import Waits
@@ -70,10 +72,8 @@ class LentContext:
 
     def restate_changes(self, changes: tuple[Change, ...]) -> None:
         call = self._call
-        intent = ev.CallStarted(
-            parent=call.seq, call=call.id, changes=changes, arguments=call.edit, writes=True
-        )
-        self._log.append(intent, durable=True)
+        assert call.started is not None
+        self._log.append(replace(call.started, changes=changes), durable=True)
 
     async def call(self, requests: Sequence[tuple[str, Json]]) -> list[Outcome]:
         return await self._call_tools(self._call, requests)

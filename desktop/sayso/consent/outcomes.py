@@ -51,6 +51,7 @@ async def finish(
         changes=changes,
         table=table,
         images=images,
+        references=result.references,
         seconds=seconds,
     )
     log.append(finished, durable=call.started is not None)
@@ -97,6 +98,7 @@ def close_unfinished(log: Log, call: Call, why: str) -> None:
     else:
         status, text = "cancelled", f"Not done, because {why}. Nothing was changed."
     text = _with_edit(call, text)[:RESULT_LIMIT]
+    made = () if call.started and call.started.irreversible else made
     log.append(ev.CallFinished(parent=call.seq, call=call.id, status=status, result=text, changes=made or ()))
 
 

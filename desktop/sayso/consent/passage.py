@@ -146,7 +146,9 @@ class Passage:
     async def _finish(self, status: CallStatus, result: Result, seconds: float = 0.0) -> None:
         call = self.call
         self.result = await self.reviewer.guardrails.screen(result)
-        changes = call.started.changes if status == "ok" and call.started else ()
+        changes = (
+            call.started.changes if status == "ok" and call.started and not call.started.irreversible else ()
+        )
         await finish(self.log, call, status, self.result, changes, seconds, self.context.room)
 
     async def _run(self, proposal: Proposal) -> bool:
@@ -165,7 +167,14 @@ class Passage:
         if acts or edit is not None:
             writes = acts and effect == "write"
             intent.append(
-                ev.CallStarted(parent=call.seq, call=call.id, changes=changes, arguments=edit, writes=writes)
+                ev.CallStarted(
+                    parent=call.seq,
+                    call=call.id,
+                    changes=changes,
+                    arguments=edit,
+                    writes=writes,
+                    irreversible=bool(changes) and not proposal.preview.undoable,
+                )
             )
         if intent:
             self.log.append(*intent, durable=acts)

@@ -18,6 +18,7 @@ from sayso.journal.values import (
     Offer,
     Origin,
     Preview,
+    Reference,
     Reply,
     RequestChanges,
     RunOptions,
@@ -50,6 +51,7 @@ class NoteAdded(Event, kw_only=True):
     author: Literal["user", "sayso"] = "user"
     label: str = ""  # what a transcript shows in place of a long text of Sayso's: "Skill: invoices"
     source: Literal["", "memories", "passages"] = ""  # recalled for one request, and dropped first
+    references: tuple[Reference, ...] = ()
     attachments: tuple[Attachment, ...] = ()
 
 
@@ -153,6 +155,7 @@ class CallStarted(CallEvent, kw_only=True):
     changes: tuple[Change, ...] = ()
     arguments: Json | None = None  # the user's edit, if that is what runs
     writes: bool = False  # it may change something, so the list of changes shows it
+    irreversible: bool = False  # its changes serve to check it after a crash, but not to undo it
 
 
 class CallFinished(CallEvent, kw_only=True):
@@ -164,6 +167,7 @@ class CallFinished(CallEvent, kw_only=True):
     changes: tuple[Change, ...] = ()  # what undo reverts
     table: str = ""  # the blob that holds its `Table`, as JSON
     images: tuple[Attachment, ...] = ()
+    references: tuple[Reference, ...] = ()
     seconds: float = 0.0
 
 

@@ -25,6 +25,9 @@ class RunOptions(Value, frozen=True):
     workspace: str | None = None
     max_steps: int | None = None  # None: the limit in the settings
     context_tokens: int | None = None  # None: as the settings or the server say
+    assistant: str = ""  # by name; empty: the general one
+    memory: bool = True
+    schema: Json | None = None  # that the answer must meet
     mcp_config: str | None = None  # an absolute path
     databases: dict[str, str] = {}  # name → SQLAlchemy URL, without its password
 
@@ -81,6 +84,16 @@ class Attachment(Value, frozen=True):
     @property
     def is_text(self) -> bool:
         return not self.media_type.startswith("image/")
+
+
+class Reference(Value, frozen=True):
+    """A memory, a passage or a page that the model was given, and that an answer may cite."""
+
+    kind: Literal["memory", "document", "row", "page"]
+    label: str  # as it is cited: "rules.pdf, p. 2"
+    location: str  # a memory's id, a path, a database's name or a URL
+    text: str = ""
+    place: Json = {}  # where in it, in its owner's terms
 
 
 class Origin(Value, frozen=True):

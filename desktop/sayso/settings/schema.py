@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from sayso.settings.apis import Api
 from sayso.settings.databases import Database, SavedQuery
+from sayso.settings.documents import Documents
 from sayso.settings.knowledge import Search, Skills
 from sayso.settings.rules import Guardrails, Rule
 from sayso.settings.section import Positive, Section
@@ -30,6 +31,11 @@ class Limits(Section, frozen=True):
     minutes: Annotated[float, Meta(gt=0)] = 30.0  # waits for the user do not count
     tokens: Positive = 5_000_000
     dollars: Annotated[float, Meta(gt=0)] = 5.0
+
+
+class Memory(Section, frozen=True):
+    enabled: bool = True
+    extract: bool = True  # the window asks the model for memories to propose after a conversation
 
 
 class Workspace(Section, frozen=True):
@@ -57,6 +63,8 @@ class Settings(Section, frozen=True):
     web: Web = Web()
     search: Search = Search()
     skills: Skills = Skills()
+    documents: Documents = Documents()
+    memory: Memory = Memory()
 
     @property
     def default_provider(self) -> Provider | None:

@@ -9,7 +9,8 @@ from typing import Any, Literal, Protocol
 from sayso.errors import SaysoError
 from sayso.journal.blobs import Blobs
 from sayso.journal.state import Conversation
-from sayso.journal.values import AnswerAction, CallStatus, Change, Json, Preview, RunOptions, Table
+from sayso.journal.values import AnswerAction, CallStatus, Change, Json, Preview, Reference, RunOptions, Table
+from sayso.settings.assistant import Assistant
 
 Effect = Literal["read", "write", "send"]  # "send": data leaves the machine
 
@@ -62,6 +63,7 @@ class Result:
     data: Any = None  # for a script, when there is more to it than `text`: complete, typed values
     table: Table | None = None
     images: tuple[Image, ...] = ()
+    references: tuple[Reference, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +121,12 @@ class CallContext(Protocol):
     @property
     def conversation(self) -> Conversation:
         """To read, never to change."""
+
+    @property
+    def options(self) -> RunOptions: ...
+
+    @property
+    def assistant(self) -> Assistant: ...
 
     @property
     def room(self) -> int:
