@@ -32,7 +32,7 @@ class LoadSkill(Tool):
         if skill is None:
             names = ", ".join(self._skills)
             raise ToolError(f'No skill is named "{shorten(arguments["name"], 80)}". The skills are: {names}.')
-        return await in_thread(lambda watch: self._read(skill, arguments, context.may_scan, watch))
+        return await in_thread(lambda watch: self._read(skill, arguments, context, watch))
 
     def instructions_of(self, skill: Skill) -> str:
         """Blocks."""
@@ -46,14 +46,13 @@ class LoadSkill(Tool):
                 parts.append(f"Its folder: {skill.folder}")
         return "\n\n".join(parts)
 
-    def _read(self, skill: Skill, arguments: Json, may_scan: Callable[[Path], bool], watch: Watch) -> Result:
+    def _read(self, skill: Skill, arguments: Json, context: CallContext, watch: Watch) -> Result:
         name = arguments.get("file", "").strip()
         if not name or is_manifest(name):
-            text = self.instructions_of(skill)
-            return Result(read_page(lambda: [text], arguments, watch).text, f"Loaded the skill {skill.name}")
-        with self._locate(skill, name, may_scan).open("rb") as file:
+            return Result(self.instructions_of(skill), f"Loaded the skill {skill.name}")
+        with self._locate(skill, name, context.may_scan).open("rb") as file:
             try:
-                page = read_page(lambda: plain_chunks(file), arguments, watch)
+                page = read_page(lambda: plain_chunks(file), arguments, watch, context.room)
             except NotText:
                 raise ToolError(f"{name} is not text.") from None
         return Result(page.text, f"Read {shorten(name, 80)} of the skill {skill.name}", page.detail)
