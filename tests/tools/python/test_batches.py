@@ -3,6 +3,7 @@ import pytest
 from sayso.agent.decisions import Decision
 from sayso.tools.contract import Result, Target, Tool, ToolError, object_schema
 from sayso.tools.python import broker
+from tests.support.site import Page, Site
 
 FILES = ["a.txt", "b.txt", "c.txt"]
 EACH = f"for name in {FILES}:\n"
@@ -211,3 +212,14 @@ async def test_a_batch_outlives_a_restart(script, chat, workspace):
 
     assert "3 × move_file ok" in await script.result()
     assert names(workspace) == ["xa.txt", "xb.txt", "xc.txt"]
+
+
+async def test_a_loop_of_fetches_asks_once(script):
+    with Site() as site:
+        site.otherwise = lambda visit: Page(visit.target)
+        script.start(f"[fetch_url(f'{site.url}/{{n}}').upper() for n in 'abc']")
+
+        await script.approve(3)
+
+        assert "['/A', '/B', '/C']" in await script.result()
+        assert len(site.visits) == 3

@@ -4,7 +4,7 @@ import pytest
 
 from sayso.agent.attachments import Enclosure
 from sayso.settings.rules import Rule
-from sayso.tools.web import fetch
+from sayso.tools.web import fetch, pages
 from tests.support.chat import eventually
 from tests.support.model import call, say
 from tests.support.site import STALL, Page, redirect
@@ -69,6 +69,15 @@ async def test_other_text_comes_as_it_is(fetched, page, expected):
 async def test_a_page_that_cannot_be_read_says_why(fetched, chat, page, cause):
     assert cause in await fetched(page)
     assert chat.statuses[0] == "error"
+
+
+async def test_a_very_large_page_keeps_its_rows(fetched, monkeypatch):
+    monkeypatch.setattr(pages, "_MOST_TAGS", 1)
+    html = (
+        "<html><script>x()</script><table><tr><td>1</td><td>a</td></tr><tr><td>2</td><td>b</td></tr></table>"
+    )
+
+    assert await fetched(Page(html, "text/html")) == "1\ta\n2\tb"
 
 
 async def test_a_slow_site_is_given_up(fetched, monkeypatch):

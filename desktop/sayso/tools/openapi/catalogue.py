@@ -47,7 +47,7 @@ class Parameter(Struct, frozen=True, omit_defaults=True):
 
 
 class Operation(Struct, frozen=True, omit_defaults=True):
-    name: str  # its operationId, or else its method and path
+    name: str  # its operationId, or else its method and path, with _ for punctuation
     method: str
     path: str
     description: str
@@ -117,8 +117,8 @@ class _Reader:
             raise Broken("it is not an object")
         if not path.startswith("/") or not path.isprintable() or ".." in path.split("/"):
             raise Broken("its path is not a plain one that starts with /")
-        name = as_text(source.get("operationId")) or "_".join(re.findall(r"\w+", f"{method.lower()} {path}"))
-        if name in taken:
+        name = "_".join(re.findall(r"\w+", as_text(source.get("operationId")) or f"{method.lower()} {path}"))
+        if not name or name in taken:
             name = f"{method.lower()} {path}"
         path = self._prefix(source, item) + path.partition("#")[0]
         inputs = [*self._parameters(path, as_list(item.get("parameters")), as_list(source.get("parameters")))]

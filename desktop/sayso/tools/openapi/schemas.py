@@ -9,8 +9,7 @@ from sayso.text import shorten
 from sayso.tools.openapi.document import Broken, as_list, as_object, as_text, follow
 
 # A schema that is too large is written out less deeply. The service still checks what is left open.
-_DEPTHS = (8, 4, 3, 2, 1, 0)
-_SCHEMA_NODES = 600
+_ROOM_BY_DEPTH = {8: 10_000, 3: 10_000, 2: 10_000, 1: 50_000, 0: 50_000}  # in characters, roughly
 _DOCUMENT_NODES = 3_000_000
 _MOST_CHOICES = 300
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
@@ -28,8 +27,8 @@ class Schemas:
         self._room = 0
 
     def inline(self, node: object) -> Json:
-        for depth in _DEPTHS:
-            self._room = _SCHEMA_NODES
+        for depth, room in _ROOM_BY_DEPTH.items():
+            self._room = room
             try:
                 return self._convert(node, depth, ())
             except _TooLarge:
@@ -37,7 +36,6 @@ class Schemas:
         raise Broken("its schema is too large")
 
     def _convert(self, node: object, depth: int, trail: tuple[str, ...]) -> Json:
-        self._room -= 1
         self._spent += 1
         if self._spent > _DOCUMENT_NODES:
             raise SaysoError(f"The document's schemas come to over {_DOCUMENT_NODES:,} parts.")
@@ -46,6 +44,7 @@ class Schemas:
         reference = as_text(as_object(node).get("$ref"))
         source = as_object(follow(self._document, node))
         schema = dict(_own_keywords(source))
+        self._room -= 20 + len(str(schema))
         if depth == 0 or (reference and reference in trail):
             return schema
         trail = (*trail, reference)

@@ -9,8 +9,8 @@ from sayso.tools.web.http import Response
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _LOOKS_LIKE_HTML = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
 _BINARY_TYPES = re.compile(r"(image|audio|video|font)/(?!svg)|application/(pdf|zip|gzip)")
-# Finding the main text takes seconds for each 10,000 elements. Past this many, all the text is given.
-_MOST_TAGS = 20_000
+_MOST_TAGS = 150_000  # past this many, finding the main text takes too long, and all the text is given
+_BLOCKS = ("p", "div", "li", "tr", "br", "pre", "dt", "dd", "h1", "h2", "h3", "h4", "h5", "h6")
 
 
 def readable_text(response: Response, url: str) -> str:
@@ -43,5 +43,10 @@ def _page_text(response: Response, url: str) -> str:
         text = trafilatura.extract(
             page, url=url, output_format="markdown", include_links=True, favor_recall=True, fast=True
         )
-    text = text or trafilatura.html2txt(page)
+    if not text:
+        for element in page.iter("script", "style", "title"):
+            element.text = ""
+        for element in page.iter(*_BLOCKS, "td", "th"):
+            element.tail = ("\n" if element.tag in _BLOCKS else "\t") + (element.tail or "").strip()
+        text = "\n".join(filter(None, map(str.strip, "".join(page.itertext()).split("\n"))))
     return f"Title: {title}\n\n{text}" if title and text else text
