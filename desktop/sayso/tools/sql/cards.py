@@ -11,7 +11,7 @@ from sayso.journal.values import Preview, Table
 from sayso.text import count, shorten, visible_line
 from sayso.tools.contract import Result
 from sayso.tools.sql.backend import Request
-from sayso.tools.sql.effects import AUTOMATIC, Effect, Pin, Row, TableEffect, digest, identical, verb_of
+from sayso.tools.sql.effects import AUTOMATIC, Effect, Pin, Row, TableEffect, digest, identical
 from sayso.tools.sql.results import Cell, cell
 
 CARD_ROWS = 200
@@ -45,7 +45,7 @@ def card(effect: Effect, request: Request, name: str, place: str, pin: Pin) -> P
     note = " ".join(notes)
     text = "\n".join((*_plain(lines), note)).strip()
     if not lines:
-        text = "No row would change." if _is_idle(effect) else "No rows can be shown for this."
+        text = "No row would change." if effect.is_idle else "No rows can be shown for this."
     return Preview(
         summary=_headline(effect, name, "Change", "Run"),
         text=text,
@@ -86,17 +86,13 @@ def _literal(value: Any) -> str:
     return msgspec.json.encode(_excerpt(shown, 0) if isinstance(shown, str) else shown).decode()
 
 
-def _is_idle(effect: Effect) -> bool:
-    return not effect.tables and not effect.unseen
-
-
 def _headline(effect: Effect, name: str, change: str, run: str) -> str:
     rows = count(effect.row_count, "row")
     if effect.changes_schema:
         return f"{change} the schema{f' and {rows}' if effect.tables else ''} of {name}"
     if effect.tables:
         return f"{change} {'' if effect.counted else 'at least '}{rows} in {name}"
-    if _is_idle(effect):
+    if effect.is_idle:
         return f"{run} a statement that changes no rows in {name}"
     return f"{run} a statement in {name} without a preview"
 
@@ -104,8 +100,7 @@ def _headline(effect: Effect, name: str, change: str, run: str) -> str:
 def _tally(effect: Effect) -> str:
     parts = []
     for table in effect.tables:
-        verbs = Counter(map(verb_of, table.rows))
-        parts.append(f"{table.name}: " + ", ".join(f"{n:,} {_PAST[verb]}" for verb, n in verbs.items()))
+        parts.append(f"{table.name}: " + ", ".join(f"{n:,} {_PAST[verb]}" for verb, n in table.verbs.items()))
     return "; ".join(parts)
 
 
@@ -188,7 +183,7 @@ def _plain(lines: Sequence[Line]) -> Iterator[str]:
 
 def _basis(table: TableEffect, listed: int, place: str) -> dict[str, str]:
     """A new row counts by its number, so that an edit may change its values but not add another."""
-    marks = ((None if row[1] is None else row[0], row[1], verb_of(row)) for row in table.steady)
+    marks = ((None if row[1] is None else row[0], row[1], row[2] is None) for row in table.steady)
     seen: Counter[str] = Counter()
     basis = {}
     for mark in islice(marks, listed):

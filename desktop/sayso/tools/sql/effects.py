@@ -9,8 +9,10 @@ import hashlib
 import os
 import re
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -62,7 +64,7 @@ class Pin:
         return 0.0 if self.clock is None else time.time() - self.clock
 
 
-@dataclass(slots=True)
+@dataclass
 class TableEffect:
     name: str
     columns: Sequence[str]
@@ -70,6 +72,14 @@ class TableEffect:
     rows: list[Row]
     steady: list[Row]  # the same rows, with generated keys as AUTOMATIC
     cause: str = ""  # of the rows that the statement did not change itself
+
+    @cached_property
+    def verbs(self) -> Counter[str]:
+        return Counter(map(verb_of, self.rows))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([self.name, self.columns, digest(self.steady)])
 
 
 @dataclass(slots=True)
@@ -87,9 +97,12 @@ class Effect:
     def row_count(self) -> int:
         return sum(len(table.rows) for table in self.tables)
 
+    @property
+    def is_idle(self) -> bool:
+        return not self.tables and not self.unseen
+
     def fingerprint(self) -> str:
-        parts = [(table.name, table.columns, digest(table.steady)) for table in self.tables]
-        return digest([self.unseen, self.undoable, parts])
+        return digest([self.unseen, self.undoable, [table.fingerprint for table in self.tables]])
 
     def same_but_for_time(self, later: "Effect", seconds: float) -> bool:
         if self.unseen != later.unseen or _outline(self) != _outline(later):

@@ -9,7 +9,7 @@ from sayso.tools.changes.names import stored
 from sayso.tools.contract import CallContext, Plan, Result, Stale, Target, Tool, object_schema
 from sayso.tools.sql.backend import Request, Trial
 from sayso.tools.sql.cards import card, outcome
-from sayso.tools.sql.effects import Effect, Pin, verb_of
+from sayso.tools.sql.effects import Effect, Pin
 from sayso.tools.sql.jobs import Job, Jobs
 from sayso.tools.sql.link import Link
 
@@ -78,16 +78,12 @@ def _rehearse(link: Link, request: Request, shown: Pin | None, job: Job) -> Rehe
         if shown and not _holds_now(trial, effect, pin):
             pin = Pin.new()
             effect = trial.attempt(pin)
-    touches = [
-        Target("statement", f"{verb} {table.name}")
-        for table in effect.tables
-        for verb in sorted(set(map(verb_of, table.rows)))
-    ]
+    touches = [Target("statement", f"{verb} {table.name}") for table in effect.tables for verb in table.verbs]
     if effect.unseen:
         touches.append(Target("statement", "SQL", opaque=True))
     return Rehearsed(
         card(effect, request, link.name, link.address.place, pin),
-        (RowChanges(stored(link.address.path)),) if effect.undoable and effect.tables else (),
+        (RowChanges(stored(link.address.path)),) if effect.undoable and not effect.is_idle else (),
         touches=tuple(touches),
         effect_fingerprint=effect.fingerprint(),
         tables=tuple(table.name for table in effect.tables),

@@ -24,7 +24,7 @@ _AS_TEXT = [
 ]  # fmt: skip
 _SETTINGS = """
 SELECT set_config('statement_timeout', $1, true), set_config('lock_timeout', $2, true),
-    set_config('standard_conforming_strings', 'on', true), set_config('synchronize_seqscans', 'off', true)
+    set_config('standard_conforming_strings', 'on', true)
 """
 
 

@@ -26,7 +26,6 @@ from sayso.tools.sql.postgres.connection import Connection, numbered, streamed
 from sayso.tools.sql.postgres.target import describe
 from sayso.tools.sql.postgres.vetting import vet
 from sayso.tools.sql.postgres.write import MOVING_WORDS, OWN_COLUMNS, NoPreview, Write
-from sayso.tools.sql.results import size_of
 from sayso.tools.sql.statements import tokens_of
 
 _MOVES = re.compile(rf"\b({'|'.join(MOVING_WORDS)}|nextval|random)\b", re.IGNORECASE)
@@ -126,14 +125,13 @@ class PostgresTrial:
         returned = []
         size = 0
         cursor = self._connection.cursor()
-        with closing(self._results(cursor, self._write.instrumented(table, pin.clock))) as results:
+        with closing(
+            self._results(cursor, self._in_fixed_order(self._write.instrumented(table, pin.clock)))
+        ) as results:
             for result in results:
                 old, new = result[-2:]
-                before = old and tuple(old)
-                rows.append(
-                    (before and [before[x] for x in key], before, new and self._masked(old, new), False)
-                )
-                size += size_of(old or new)
+                rows.append((None, old and tuple(old), new and self._masked(old, new), False))
+                size += sum(map(len, filter(None, old or new)))
                 if self._write.has_returning:
                     returned.append(result)
                 if len(rows) > MAX_CHANGED_ROWS or size > MAX_CHANGED_BYTES:
@@ -154,6 +152,22 @@ class PostgresTrial:
                 effect.unseen = [f"Foreign keys may carry this on to rows in {others}, which are not shown."]
                 effect.counted = False
         return effect
+
+    def _in_fixed_order(self, sql: str) -> str:
+        """The server may choose another plan, and so another order, each time."""
+        write, table = self._write, self._table
+        indexes = table.primary_key or range(len(table.columns))
+        if write.verb != "INSERT":
+            parts = [f"sayso_before[{index + 1}]" for index in indexes]
+        elif write.inserts_from_query and not write.reads_clock:
+            indexes = indexes if set(indexes).isdisjoint(self._automatic) else range(len(table.columns))
+            parts = [f"sayso_after[{index + 1}]" for index in indexes if index not in self._automatic]
+        else:
+            parts = []
+        if not parts:
+            return sql
+        order = ", ".join(f'octet_length({x}), {x} COLLATE "C"' for x in parts[:100])  # 9 before 10
+        return f"WITH sayso_rows AS ({sql}) SELECT * FROM sayso_rows ORDER BY {order}"
 
     def _masked(self, old: list[Any] | None, new: list[Any]) -> Values:
         for index in self._automatic:

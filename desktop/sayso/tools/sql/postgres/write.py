@@ -54,6 +54,7 @@ class Write:
         self.verb = tree.key.upper()
         self.table = ".".join(map(_spelled, table.parts))
         self.has_returning = bool(tree.args.get("returning"))
+        self.inserts_from_query = isinstance(tree.expression, exp.Query)
         self.reads_clock = any(self._pins(0.0))
         setter = self._conflict or tree
         self._assignments = setter.expressions if isinstance(setter, exp.Update | exp.OnConflict) else []

@@ -16,12 +16,13 @@ from sayso.tools.sql.results import size_of
 from sayso.tools.sql.sqlite.layout import Layout
 
 _UNREADABLE = "It changes rows in {} that cannot be read back, so they are not shown."
-_SAMPLE = 16  # weighing every row would double the time
+_SAMPLE = 16  # weighing every row would be slow
 
 
 @dataclass(slots=True)
 class _Touched:
     layout: Layout
+    is_plain: bool
     before: dict[Any, Values | None] = field(default_factory=dict)
     direct: set[Any] = field(default_factory=set)
 
@@ -58,6 +59,7 @@ class Capture:
             except UnicodeDecodeError:
                 self.gaps[name] = _UNREADABLE.format(name)
                 continue
+            table.layout.mend_reals(table.before)
             rows = [
                 (key, old, new, key not in table.direct)
                 for key, old in table.before.items()
@@ -67,51 +69,63 @@ class Capture:
                 yield table.layout, rows
 
     def _note(self, update: apsw.PreUpdate) -> None:
+        """Runs for every row, so it does little."""
         name = update.table_name
-        layout = self._layouts.get(name)
-        if layout is None or update.database_name != "main" or "" in self.gaps or name in self.gaps:
+        if update.database_name != "main" or (self.gaps and ("" in self.gaps or name in self.gaps)):
             return
         try:
-            table = self._tables.get(name) or self._begin(layout)
-            self._record(table, update)
-        except (UnicodeDecodeError, IndexError, apsw.RangeError, apsw.SQLError):
+            table = self._tables.get(name) or self._begin(name)
+            if table is None:
+                return
+            if table.is_plain:
+                keys: tuple[Any, ...] = (update.rowid, update.rowid_new)
+                table.before.setdefault(keys[0], update.old)
+                table.before.setdefault(keys[1], None)
+            else:
+                keys = self._record_by_key(table, update)
+            if not update.depth:
+                table.direct.update(keys)
+            self._count += 1
+            if self._count % _SAMPLE == 1 or self._count > MAX_CHANGED_ROWS:
+                self._weigh(table, update)
+        except (UnicodeDecodeError, KeyError, IndexError, apsw.RangeError, apsw.SQLError):
             self.gaps[name] = _UNREADABLE.format(name)
-        if self._count > MAX_CHANGED_ROWS or self._size > MAX_CHANGED_BYTES:
-            self.gaps = {"": TOO_MANY}
-            self._tables.clear()
 
-    def _begin(self, layout: Layout) -> _Touched:
-        table = self._tables[layout.name] = _Touched(layout)
+    def _begin(self, name: str) -> _Touched | None:
+        layout = self._layouts.get(name)
+        if layout is None:
+            return None
+        is_plain = not layout.without_rowid and not layout.has_virtual_columns
+        table = self._tables[name] = _Touched(layout, is_plain)
         if not layout.without_rowid and not layout.rowid:
-            self.gaps[layout.name] = _UNREADABLE.format(layout.name)
+            self.gaps[name] = _UNREADABLE.format(name)
         elif _needs_snapshot(layout):
             table.before.update(self._snapshot(layout))
             self._count += len(table.before)
         return table
 
-    def _record(self, table: _Touched, update: apsw.PreUpdate) -> None:
-        layout, before, operation = table.layout, table.before, update.opcode
-        keys: list[Any] = []
-        old: Values | None = None
+    def _record_by_key(self, table: _Touched, update: apsw.PreUpdate) -> tuple[Any, ...]:
+        layout = table.layout
         if _needs_snapshot(layout):
-            keys.append(None)
-        else:
-            if operation != apsw.SQLITE_INSERT:
-                if layout.has_virtual_columns:  # the hook cannot give such a row, but it is still there
-                    old = layout.read(self._connection, [update.rowid])[update.rowid]
-                else:
-                    old = layout.as_read(update.old or ())
-                keys.append(layout.key_of(old or ()) if layout.without_rowid else update.rowid)
-                before.setdefault(keys[0], old)
-            if operation != apsw.SQLITE_DELETE:
-                keys.append(layout.key_of(update.new or ()) if layout.without_rowid else update.rowid_new)
-                before.setdefault(keys[-1], None)
-            if self._count % _SAMPLE == 0 and not layout.has_virtual_columns:
-                weight = _SAMPLE if self._count else 1
-                self._size += weight * (size_of(old or ()) + size_of(update.new or ()))
-        if not update.depth:
-            table.direct.update(keys)
-        self._count += 1
+            return (None,)
+        keys: tuple[Any, ...]
+        if layout.without_rowid:
+            old = update.old
+            keys = tuple(layout.key_of(values) for values in (old, update.new) if values)
+        else:  # the hook cannot give a row with virtual columns, but it is still there
+            is_new = update.opcode == apsw.SQLITE_INSERT
+            old = None if is_new else layout.read(self._connection, [update.rowid])[update.rowid]
+            keys = (update.rowid, update.rowid_new)
+        table.before.setdefault(keys[0], old)
+        table.before.setdefault(keys[-1], None)
+        return keys
+
+    def _weigh(self, table: _Touched, update: apsw.PreUpdate) -> None:
+        if not table.layout.has_virtual_columns:
+            self._size += min(self._count, _SAMPLE) * (size_of(update.old or ()) + size_of(update.new or ()))
+        if self._count > MAX_CHANGED_ROWS or self._size > MAX_CHANGED_BYTES:
+            self.gaps = {"": TOO_MANY}
+            self._tables.clear()
 
     def _snapshot(self, layout: Layout) -> dict[Any, Values]:
         rows = self._connection.execute(f"{layout.select} NOT INDEXED LIMIT {MAX_CHANGED_ROWS + 1}")

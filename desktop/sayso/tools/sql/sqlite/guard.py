@@ -43,9 +43,10 @@ class Guard:
 
     def __init__(self, *, writing: bool) -> None:
         self.schema_changes: dict[str, str] = {}  # by the name of what is changed
+        self.changes_upkeep = False  # something that the schema's version does not follow
         self.dropped: set[str] = set()
         self.written_by_trigger: set[str] = set()
-        self.written: set[str] = set()
+        self.written_directly: set[str] = set()
         self._writing = writing
         self._refusal = ""
 
@@ -88,18 +89,18 @@ class Guard:
         if pragma in _LOOKING_PRAGMAS or (pragma in _VALUE_PRAGMAS and second is None):
             return ""
         if self._writing and pragma in _HEADER_PRAGMAS:
+            self.changes_upkeep = True
             self.schema_changes[f"PRAGMA {pragma}"] = f"sets {pragma} to {second}"
             return ""
         return f"PRAGMA {pragma} is refused here: only those that describe the database can run."
 
     def _note(self, action: int, name: str, trigger: str | None) -> None:
         if action in _WRITES:
-            self.written.add(name)
-            if trigger:
-                self.written_by_trigger.add(name)
+            (self.written_by_trigger if trigger else self.written_directly).add(name)
             return
         if action not in _SCHEMA_ACTIONS or name.startswith("sqlite_"):
             return
         self.schema_changes.setdefault(name, f"{_SCHEMA_ACTIONS[action]} {name}")
+        self.changes_upkeep |= action in (apsw.SQLITE_ANALYZE, apsw.SQLITE_REINDEX)
         if action in (apsw.SQLITE_DROP_TABLE, apsw.SQLITE_DROP_VTABLE):
             self.dropped.add(name)

@@ -43,12 +43,12 @@ class Layout(Struct, frozen=True):
     def key_of(self, values: Values) -> Values:
         return tuple([values[index] for index in self.primary_key])
 
-    def as_read(self, values: Values) -> Values:
+    def mend_reals(self, rows: dict[Any, Values | None]) -> None:
         """The hook gives the default of a REAL column that was added later as an integer."""
         for index in self.reals:
-            if type(values[index]) is int:
-                values = (*values[:index], float(values[index]), *values[index + 1 :])
-        return values
+            for key, values in rows.items():
+                if values and type(values[index]) is int:
+                    rows[key] = (*values[:index], float(values[index]), *values[index + 1 :])
 
     @property
     def where_key(self) -> str:
@@ -69,7 +69,7 @@ class Layout(Struct, frozen=True):
         remaining = iter(keys)
         while chunk := list(islice(remaining, 1000)):
             query = f"{select} WHERE {self.rowid} IN ({','.join('?' * len(chunk))})"
-            rows.update((row[0], row[1:]) for row in connection.execute(query, chunk))
+            rows |= {row[0]: row[1:] for row in connection.execute(query, chunk)}
         return rows
 
 

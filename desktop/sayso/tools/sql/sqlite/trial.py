@@ -30,6 +30,7 @@ class SqliteTrial:
         self._request = request
         connection.execute("PRAGMA foreign_keys = ON; BEGIN IMMEDIATE; SAVEPOINT attempt")
         self._layouts = read_layouts(connection)
+        self._schema_version = connection.pragma("schema_version")
         self._counters = read_counters(connection)
         self._orphans = find_orphans(connection, changing)
         self._sizes: dict[str, int] = {}  # of the tables that are dropped
@@ -51,25 +52,24 @@ class SqliteTrial:
         if self._count_rows(guard.dropped):
             return self.attempt(pin)
         effect.reads_clock = self._clock.was_read
+        if connection.pragma("schema_version") == self._schema_version and not guard.changes_upkeep:
+            guard.schema_changes.clear()  # IF NOT EXISTS, and it did
         reshaped = self._reshaped(guard)
         self._changed = list(capture.changed_rows(reshaped))
         effect.tables = self._visible(guard)
         gaps = [why for name, why in capture.gaps.items() if name not in reshaped]
-        effect.unseen = [*gaps, *self._hidden_changes(effect)]
+        effect.changes_schema = bool(guard.schema_changes)
+        effect.undoable = not gaps and not effect.changes_schema
+        effect.unseen = [*gaps, *self._hidden_changes(effect, guard), *self._schema_notes(guard)]
         effect.counted = not effect.unseen
-        if guard.schema_changes:
-            effect.changes_schema = True
-            effect.counted = effect.counted and not reshaped
-            effect.unseen += self._schema_notes(guard)
-        effect.undoable = not effect.unseen
         self._effect = effect
         return effect
 
     def commit(self, keep: Callable[[bytes], None]) -> Effect:
-        if self._effect.undoable and self._effect.tables:
+        if self._effect.undoable and not self._effect.is_idle:
             tables = [TableRecord.of(layout, rows) for layout, rows in self._changed]
             keep(msgspec.msgpack.encode(Record(tables, self._moved_counters(), self._orphans)))
-        if self._effect.tables or self._effect.unseen:
+        if not self._effect.is_idle:
             try:
                 self._connection.execute("COMMIT")
             except apsw.IOError as error:
@@ -116,7 +116,11 @@ class SqliteTrial:
             if layout.shadow and cause == "trigger":  # a virtual table writes with statements of its own
                 rows = [(*row[:3], True) for row in rows]
             tables.append(TableEffect(name, columns, layout.primary_key, rows, steady_rows, cause))
-        if COUNTERS in guard.written and not guard.schema_changes and (moved := self._moved_counters()):
+        if (
+            COUNTERS in guard.written_directly
+            and not guard.schema_changes
+            and (moved := self._moved_counters())
+        ):
             rows = [(x, old and (x, old[1]), new and (x, new[1]), False) for x, (old, new) in moved.items()]
             tables.append(TableEffect(COUNTERS, ("name", "seq"), (0,), rows, rows))
         return sorted(tables, key=lambda table: all(row[3] for row in table.rows))
@@ -134,13 +138,16 @@ class SqliteTrial:
         columns = ["rowid", *(column for (column,) in declared)]
         return name, (*columns, *layout.columns[len(columns) :])[: len(layout.columns)]
 
-    def _hidden_changes(self, effect: Effect) -> Iterator[str]:
-        """An index that follows the rows shown needs no mention, but one that changes alone does."""
-        if not effect.tables:
-            for name in sorted({layout.name.rpartition("_")[0] for layout, _ in self._changed}):
+    def _hidden_changes(self, effect: Effect, guard: Guard) -> Iterator[str]:
+        """An index that a trigger keeps in step with the rows shown needs no mention."""
+        indexes = {layout.name.rpartition("_")[0] for layout, _ in self._changed if layout.shadow}
+        for name in sorted(indexes - {table.name for table in effect.tables}):
+            if name in guard.written_directly or not effect.tables:
                 yield f"It changes the index {name}, whose entries cannot be shown."
 
     def _schema_notes(self, guard: Guard) -> Iterator[str]:
+        if not guard.schema_changes:
+            return
         steps = shorten(", ".join(guard.schema_changes.values()), 400)
         yield f"It {steps}. A preview cannot show a schema change, or the rows of a table that it changes."
         for name in sorted(guard.dropped):
