@@ -6,30 +6,76 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
-from typing import Any
 
+from sayso.agent.decisions import Decision
 from sayso.agent.session import Session
+from sayso.cli.forms import fill_in
 from sayso.errors import SaysoError
 from sayso.journal.arguments import parse_arguments
 from sayso.journal.state import Call, Question
 from sayso.journal.values import Json
+from sayso.text import visible_line
+from sayso.tools.shell.environment import unconfined_variables
 
 Dialogue = Generator[str, str, None]
 
+_NOTE = "A note for the model (optional): "
+
 
 def ask_approval(session: Session, call: Call) -> Dialogue:
+    offers = {
+        str(number): offer for number, offer in enumerate(call.approval.offers if call.approval else (), 1)
+    }
+    menu = "".join(
+        f"  [{number}] Yes, and: {visible_line(offer.label)}\n" for number, offer in offers.items()
+    )
     while True:  # there is no default, so Enter alone decides nothing
-        match (yield "Approve? [y]es, [n]o, [e]dit, [s]top: ").strip().lower():
+        reply, menu = (yield f"{menu}Approve? [y]es, [n]o, [e]dit, [s]top: ").strip().lower(), ""
+        match reply:
             case "y" | "yes":
                 return session.approve(call.id)
             case "n" | "no":
-                return session.reject(call.id, (yield "A note for the model (optional): "))
+                return session.reject(call.id, (yield _NOTE))
             case "e" | "edit":
                 return session.revise(call.id, _edit(call.arguments))
             case "s" | "stop":
                 return session.stop()
+            case _ if reply in offers:
+                return session.approve(call.id, offer=offers[reply])
+
+
+def ask_approvals(session: Session, calls: Sequence[Call], go_one_by_one: Callable[[], None]) -> Dialogue:
+    while True:
+        match (yield f"\nApprove all {len(calls):,}? [y]es, [n]o, [o]ne by one, [s]top: ").strip().lower():
+            case "y" | "yes":
+                return session.decide([Decision(call.id, "approve") for call in calls])
+            case "n" | "no":
+                note = yield _NOTE
+                return session.decide([Decision(call.id, "reject", note=note) for call in calls])
+            case "o" | "one":
+                return go_one_by_one()
+            case "s" | "stop":
+                return session.stop()
+
+
+def ask_question(session: Session, question: Question) -> Dialogue:
+    answer = yield from fill_in(question.asked)
+    session.answer(question.id, answer.action, answer.content)
+
+
+def drop_typed_ahead() -> None:
+    """Keys pressed before a prompt appeared must not answer it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def _edit(arguments: Json) -> Json:
@@ -37,45 +83,15 @@ def _edit(arguments: Json) -> Json:
     as_text = isinstance(arguments.get("content"), str)
     text = arguments["content"] if as_text else json.dumps(arguments, indent=2, ensure_ascii=False)
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    harmless = unconfined_variables(os.environ)
+    environment = {name: value for name, value in os.environ.items() if name in harmless}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "content.txt" if as_text else "arguments.json")
         path.write_bytes(text.encode())
         try:
             command = [*shlex.split(editor, posix=os.name == "posix"), str(path)]
-            subprocess.run(command, check=True, stdout=sys.stderr)
+            subprocess.run(command, check=True, stdout=sys.stderr, env=environment)
             edited = path.read_bytes().decode("utf-8-sig")
             return arguments | {"content": edited} if as_text else parse_arguments(edited)
         except (OSError, ValueError, subprocess.CalledProcessError) as error:
             raise SaysoError(f"Your edit was not used: {error}") from error
-
-
-def ask_question(session: Session, question: Question) -> Dialogue:
-    schema = question.asked.schema
-    content: Json = {}
-    for name, field in schema.get("properties", {}).items():
-        choices = _choices(field)
-        menu = "".join(f"  {number}. {label}\n" for number, label in enumerate(choices.values(), 1))
-        default = f" [{field['default']}]" if "default" in field else ""
-        prompt = f"{menu}{field.get('title', name)}{default} (/decline to refuse): "
-        while True:
-            reply = (yield prompt).strip()
-            if reply == "/decline":
-                return session.answer(question.id, "decline")
-            try:
-                if reply or "default" in field:
-                    content[name] = _read(reply, field, list(choices)) if reply else field["default"]
-                if name in content or name not in schema.get("required", ()):
-                    break
-            except ValueError:
-                prompt = f"That is not a valid {field.get('type')}. Try again: "
-    return session.answer(question.id, "accept", content)
-
-
-def _choices(field: Json) -> dict[Any, str]:
-    return {value: str(value) for value in field.get("examples", ())}
-
-
-def _read(reply: str, field: Json, choices: list[Any]) -> Any:
-    if reply not in choices and reply.isdecimal() and 1 <= int(reply) <= len(choices):
-        return choices[int(reply) - 1]
-    return reply

@@ -1,19 +1,25 @@
 """The front end for a person: the answer on stdout; thoughts, calls and prompts on stderr."""
 
+import asyncio
 import json
 import os
 import sys
+import time
+from functools import partial
 from typing import TextIO
 
 from sayso.agent.session import Session
-from sayso.cli.prompts import Dialogue, ask_approval, ask_question
+from sayso.cli.forms import describe_link
+from sayso.cli.prompts import Dialogue, ask_approval, ask_approvals, ask_question, drop_typed_ahead
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
-from sayso.journal.state import Call
+from sayso.journal.state import Call, Question
 from sayso.text import shorten, visible, visible_line
 
 _COLOURS = {"dim": "2", "bold": "1", "red": "31", "green": "32", "yellow": "33"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
+_ASKED_TOGETHER = 3  # or more cards of one tool
+_GATHER_SECONDS = 0.2  # for the other cards of a step to arrive
 
 
 class Terminal:
@@ -24,7 +30,12 @@ class Terminal:
         self.reads_input = sys.stdin is not None and sys.stdin.isatty()
         self._open_line: TextIO | None = None
         self._waiting: dict[str, Call] = {}
+        self._singly: set[str] = set()
+        self._gathering: asyncio.TimerHandle | None = None
         self._dialogue: Dialogue | None = None
+        self._shown: dict[Call, object] = {}  # the cards or the question that the dialogue is about
+        self._progress_at = 0.0
+        self._in_output = False  # the open line is a call's output
 
     def show(self, event: ev.Event | ev.Delta) -> None:
         match event:
@@ -36,12 +47,21 @@ class Terminal:
                 self._end_line()
             case ev.StepRetried():
                 self._say(f"{event.reason} Retrying in {event.delay:g} s." if event.delay else event.reason)
+            case ev.Noticed():
+                self._say(f"! {visible_line(event.text)}", "yellow")
+            case ev.CallProgress() if self._dialogue is None:
+                self._show_progress(event)
             case ev.CallFinished():
                 self._show_result(self._conversation.calls[event.call], event)
             case ev.ApprovalRequested() | ev.QuestionAsked() | ev.StillWaiting():
                 call = self._conversation.nodes[event.parent]
                 assert isinstance(call, Call)
                 self.announce(call)
+        if any(self._request_of(call) is not shown for call, shown in self._shown.items()):
+            self._say("That is no longer asked.", "dim")
+            self._waiting = {call.id: call for call in self._shown} | self._waiting
+            self._dialogue, self._shown = None, {}
+            self._prompt_next()
 
     def begin(self) -> None:
         self._say(f"Conversation {self._conversation.id}", "dim")
@@ -61,51 +81,89 @@ class Terminal:
             self._show_request(call)
             return
         self._waiting[call.id] = call
-        self._prompt_next()
+        if self._gathering:
+            self._gathering.cancel()
+        siblings = call.caller.children if call.caller else call.step.calls
+        if call.awaits_approval and len(siblings) >= _ASKED_TOGETHER:
+            self._gathering = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._prompt_next)
+        else:
+            self._prompt_next()
 
     def take(self, line: bytes) -> None:
         if self._dialogue is not None:
             self._open_line = None
             self._advance(line.decode(sys.stdin.encoding, "replace").rstrip("\r\n"))
 
+    def _request_of(self, call: Call) -> Question | ev.ApprovalRequested | None:
+        questions = (x for x in call.questions if x.id in self._conversation.open_questions)
+        return next(questions, call.approval if call.awaits_approval else None)
+
     def _prompt_next(self) -> None:
         while self._dialogue is None and self._waiting:
             call = self._waiting.pop(next(iter(self._waiting)))
-            questions = [x for x in call.questions if x.id in self._conversation.open_questions]
-            if call.awaits_approval or questions:
-                self._show_request(call)
-                if questions[1:]:
-                    self._waiting[call.id] = call
-                session = self._session
-                self._dialogue = (
-                    ask_question(session, questions[0]) if questions else ask_approval(session, call)
-                )
-                _drop_typed_ahead()
-                self._advance(None)
+            if (request := self._request_of(call)) is None:
+                continue
+            calls = [call] if isinstance(request, Question) else self._alike(call)
+            for each in calls:
+                self._show_request(each)
+                self._waiting[each.id] = each  # in case it has more to ask
+            self._shown = {each: self._request_of(each) for each in calls}
+            if isinstance(request, Question):
+                self._dialogue = ask_question(self._session, request)
+            elif calls[1:]:
+                self._dialogue = ask_approvals(self._session, calls, partial(self._go_singly, calls))
+            else:
+                self._dialogue = ask_approval(self._session, call)
+            drop_typed_ahead()
+            self._advance(None)
+
+    def _alike(self, call: Call) -> list[Call]:
+        alike = [x for x in (call, *self._waiting.values()) if x.tool == call.tool and x.awaits_approval]
+        together = len(alike) >= _ASKED_TOGETHER and call.id not in self._singly
+        return sorted(alike, key=lambda each: each.seq) if together else [call]
+
+    def _go_singly(self, calls: list[Call]) -> None:
+        self._singly.update(call.id for call in calls)
+        self._waiting = {call.id: call for call in calls} | self._waiting
 
     def _advance(self, reply: str | None) -> None:
         assert self._dialogue is not None
+        shown, self._shown = self._shown, {}  # the answer itself will change them
         try:
             prompt = next(self._dialogue) if reply is None else self._dialogue.send(reply)
             self._stream(sys.stderr, _paint(visible(prompt), "bold"))
+            self._shown = shown
             return
         except StopIteration:
             pass
         except SaysoError as error:
             self._say(str(error), "red")
-            self._waiting |= {x.call.id: x.call for x in self._conversation.open_questions.values()}
-            self._waiting |= self._conversation.open_approvals
+            self._waiting = {call.id: call for call in shown} | self._waiting
         self._dialogue = None
         self._prompt_next()
 
+    def _show_progress(self, progress: ev.CallProgress) -> None:
+        # Marked, so that no line of it can pass for one of ours.
+        for piece in visible(progress.output.replace("\r\n", "\n")).splitlines(keepends=True):
+            margin = "" if self._in_output and self._open_line is sys.stderr else "  │ "
+            if margin:
+                self._end_line()
+            self._stream(sys.stderr, margin + piece)
+            self._in_output = True
+        share = "" if progress.fraction is None else f"{progress.fraction:.0%}"
+        if (share or progress.message) and time.monotonic() - self._progress_at > 1:
+            self._progress_at = time.monotonic()
+            self._say(f"  … {shorten(f'{share} {progress.message}', 200)}", "dim")
+
     def _show_request(self, call: Call) -> None:
-        for question in call.questions:
-            if question.id in self._conversation.open_questions:
-                self._say(
-                    f"\n{question.asked.asker or 'The assistant'} asks: {question.asked.message}", "yellow"
-                )
-                return
-        if call.approval is None:
+        if isinstance(question := self._request_of(call), Question):
+            asked = question.asked
+            message = asked.message.replace("\n", "\n  ")
+            self._say(f"\n{visible_line(asked.asker) or 'The assistant'} asks: {message}", "yellow")
+            if asked.url and not self.reads_input:
+                self._say(describe_link(asked.url))
+            return
+        if call.approval is None or not call.awaits_approval:
             return
         preview = call.approval.preview
         undo = "can be undone" if preview.undoable else "cannot be undone"
@@ -116,6 +174,11 @@ class Terminal:
         # Indented, so that no line of it can pass for one of ours.
         for line in text.removesuffix("\n").split("\n") if text else ():
             self._say(f"  {line}", _DIFF_COLOURS.get(line[:1], "") if preview.shape == "diff" else "")
+        for origin in call.approval.origins:
+            source = self._conversation.calls.get(origin.call)
+            line = f"{shorten(origin.value, 80)} came from {source.tool if source else 'an earlier call'}"
+            line += f": {shorten(origin.excerpt, 160)}" if origin.excerpt else ""
+            self._say(f"{'!' if origin.suspect else '·'} {line}", "red" if origin.suspect else "dim")
         for warning in filter(None, (call.approval.notice, *preview.warnings)):
             self._say(f"! {visible_line(warning)}", "red")
 
@@ -131,6 +194,7 @@ class Terminal:
             self._end_line()
         stream.write(text)
         stream.flush()
+        self._in_output = False
         self._open_line = None if text.endswith("\n") else stream
 
     def _end_line(self) -> None:
@@ -146,11 +210,3 @@ class Terminal:
 def _paint(text: str, colour: str) -> str:
     plain = not colour or not sys.stderr.isatty() or os.environ.get("NO_COLOR")
     return text if plain else f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m"
-
-
-def _drop_typed_ahead() -> None:
-    """Keys pressed before a prompt appeared must not answer it."""
-    if sys.platform != "win32":
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)

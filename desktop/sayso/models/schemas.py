@@ -70,7 +70,8 @@ class _Simplifier:
         return simple
 
     def _typed(self, schema: Json, kind: str, within: tuple[str, ...], depth: int) -> Json:
-        simple = {key: value for key, value in schema.items() if key in self._kept} | {"type": kind}
+        simple: Json = {key: value for key, value in schema.items() if key in self._kept}
+        simple["type"] = kind
         if "enum" in simple:
             simple["enum"] = [value for value in simple["enum"] if value is not None] or [None]
         if kind == "object":

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
 
 MAX_NAME = 64
 _MAX_PREFIX = 40
@@ -23,10 +22,6 @@ def alias(provider: str, tool: str) -> str:
     return start + (
         tool if plain == tool and len(tool) <= room else _marked(plain.strip("_") or "tool", tool, room)
     )
-
-
-def tool_names(provider: str, names: Iterable[str]) -> dict[str, str]:
-    return {name: alias(provider, name) for name in names}
 
 
 def _marked(plain: str, original: str, room: int) -> str:

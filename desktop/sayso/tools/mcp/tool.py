@@ -1,7 +1,6 @@
 """A server's tool, as the gate sees it."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
@@ -19,8 +18,8 @@ if TYPE_CHECKING:
     from sayso.tools.mcp.connection import Connection
 
 MAX_DESCRIPTION = 8_000
-# What the SDK's servers log when they hold back a first round, which by the protocol may be repeated.
-_HELD_BACK_QUESTION = re.compile(r"'input_required'|'inputRequests'")
+# The Python SDK logs this when it holds back a call's first round, which by the protocol may be repeated.
+_HELD_BACK_QUESTION = "input_value={'resultType':'input_req"
 
 
 class Owner(Protocol):
@@ -106,15 +105,15 @@ class RemoteTool(Tool):
             except WrongEra as wrong:
                 if not await self._owner.note_era(self.definition.name, wrong.needed):
                     raise OutcomeUnknown("the tool stopped midway, and gave no usable answer.") from None
-                if self.effect != "read" and not await self._only_asked(wrong.needed, logged):
+                if self.effect != "read" and (wrong.needed == "legacy" or not await self._only_asked(logged)):
                     raise
             return await self._send_once(arguments, context, plan)
         except WrongEra as wrong:
             raise OutcomeUnknown(str(wrong)) from None
 
-    async def _only_asked(self, needed: str, logged: int) -> bool:
+    async def _only_asked(self, logged: int) -> bool:
         await asyncio.sleep(0.05)  # its log comes through another pipe
-        return needed == "modern" and any(map(_HELD_BACK_QUESTION.search, self._link.log_since(logged)))
+        return _HELD_BACK_QUESTION in "".join(self._link.log_since(logged)).replace(" ", "")
 
     async def _send_once(self, arguments: Json, context: CallContext, plan: Plan | None) -> Json:
         from sayso.tools.mcp.calls import send_call
