@@ -1,6 +1,7 @@
 """A command's rehearsal in a workspace of 10,000 files, through the real engine."""
 
 import asyncio
+import gc
 import os
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from unittest import mock
 from sayso.journal import events as ev
 from tests.bench.figure import Figure
 from tests.support.chat import Chat
-from tests.support.model import FakeModel
+from tests.support.model import FakeModel, say
 from tests.support.sandbox import Terminal, path_with_bubblewrap
 
 EDITS = "sed -i s/line/row/ part-1/*; rm -r part-2; mv part-3/0.txt moved.txt; echo new > new.txt"
@@ -56,6 +57,9 @@ async def figures(workspace):
     with FakeModel() as model:
         chat = Chat(model, workspace)
         terminal = Terminal(chat, model)
+        model.script(say("Hello."))
+        await chat.ask()  # loads the model's libraries, after which the app freezes the heap too
+        gc.freeze()
         first = await time_call(chat, terminal, EDITS)
         later = [await time_call(chat, terminal, EDITS.replace("row", f"row{n}")) for n in range(5)]
         looks = [await time_call(chat, terminal, "ls") for _ in range(5)]

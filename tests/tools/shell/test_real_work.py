@@ -112,3 +112,14 @@ async def test_a_folder_rename_that_the_overlay_refuses_is_explained(terminal, r
     outside(repository, "mkdir d; touch d/a; git add d")
 
     assert "plain `mv` works" in await terminal.unasked("git mv d e")
+
+
+async def test_a_library_is_not_masked_for_its_names(terminal, workspace):
+    packages = workspace / ".venv/lib/site-packages"
+    for name in ("cloud/credentials/__init__.py", "certifi/cacert.pem", "cloud/credentials/own.key"):
+        (packages / name).parent.mkdir(parents=True, exist_ok=True)
+        (packages / name).write_text("text")
+
+    result = await terminal.unasked("grep -rls text .venv | sort | xargs basename -a")
+
+    assert result == "Exit code 0.\ncacert.pem\n__init__.py"

@@ -19,7 +19,9 @@ _SIGNS = {
         r"|dns error|network (connectivity is|was) disabled|no matching distribution|is the server running"
     ),
     "lets a command write only in the workspace": r"read-only file system|EROFS",
-    "cannot rename an existing folder in one step, though plain `mv` works": r"cross-device link|EXDEV",
+    "cannot rename an existing folder in one step, though plain `mv` works unless it is read-only": (
+        r"cross-device link|EXDEV|mv: cannot remove"
+    ),
     "limits disk space": r"no space left on device|file too large|file size limit exceeded",
     "limits memory": r"MemoryError|cannot allocate|out of memory|memory exhausted|bad_alloc",
     "limits processes": r"fork: .*resource temporarily unavailable|can't start new thread",
