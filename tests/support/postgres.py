@@ -2,24 +2,25 @@
 
 import itertools
 import os
-import shutil
 import socket
 import stat
 import subprocess
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import psycopg
 
 from tests.support.programs import conda_programs
 
+_PACKAGE = "postgresql 17.*"
 PASSWORD = "made-up/pass word"
 _PASSWORD_IN_URL = "made-up%2Fpass%20word"
 
 
 class PostgresServer:
     def __enter__(self):
-        self._programs = conda_programs("postgresql 17.*")
+        self._programs = conda_programs(_PACKAGE)
         self._folder = tempfile.TemporaryDirectory(prefix="sayso-postgres-")
         self._data = Path(self._folder.name) / "data"
         self._numbers = itertools.count()
@@ -34,11 +35,9 @@ class PostgresServer:
             for path in (self._folder.name, password_file):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
             if not all(folder.stat().st_mode & stat.S_IXOTH for folder in self._programs.parents):
-                # The checkout is in a private folder, such as root's home.
-                prefix = shutil.copytree(
-                    self._programs.parent, self._data.with_name("programs"), symlinks=True
-                )
-                self._programs = prefix / "bin"
+                # The checkout is private, as root's home is, and installed programs cannot move.
+                with patch("tests.support.programs.CACHE", self._data.with_name("programs")):
+                    self._programs = conda_programs(_PACKAGE)
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         setup = ["--username=owner", "--auth=scram-sha-256", f"--pwfile={password_file}", "--encoding=UTF8"]

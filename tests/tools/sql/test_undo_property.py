@@ -49,7 +49,7 @@ TABLES = [
 ]
 TABLES.append('"odd "" name"')
 
-values = st.sampled_from(["NULL", "1", "2", "3", "1.0", "2.5", "'a'", "'A'", "'1'", "''", "x'00ff'", "9e999"])
+values = st.sampled_from(["NULL", "1", "2", "3", "1.0", "2.5", "'a'", "'A'", "'1'", "''", "x'4100'", "9e999"])
 conditions = st.sampled_from(["1", "k = 1", "k IS NULL", "v > 1", "k = 'a'", "random() > 0"])
 statements = st.builds(
     str.format,
