@@ -105,10 +105,11 @@ async def test_the_search_follows_tools_that_come_and_change(chat, model, shop):
 
 
 async def test_a_sources_problem_is_told_once(chat, model):
-    chat.problems = lambda options: ["The shop is closed."]
-    model.script(say("One."), say("Two."))
+    chat.problems = lambda options: ["The shop is closed."] if model.bodies else []
+    model.script(call("current_time"), say("One."), say("Two."))
 
     await chat.ask()
+    assert chat.told(ev.Noticed)
     await chat.restart()
     await chat.ask()
 

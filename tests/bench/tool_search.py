@@ -12,6 +12,7 @@ from statistics import mean, median, quantiles
 
 import psutil
 
+from sayso.tools.naming import alias
 from tests.bench.figure import Figure
 from tests.knowledge.tool_server import configure, definitions
 from tests.support.command import SAYSO
@@ -84,10 +85,8 @@ def measure():
         return []
     toole = json.loads((DATA / "toole/plugin_des.json").read_text(encoding="utf-8"))
     with (DATA / "toole/queries.csv").open(encoding="utf-8", newline="") as file:
-        # A tool's name may have characters that providers refuse, and those become underscores.
-        queries = [
-            (row["Query"], [row["Tool"], row["Tool"].replace("&", "_")]) for row in csv.DictReader(file)
-        ]
+        aliases = {name: alias("toole", name).removeprefix("toole__") for name in toole}
+        queries = [(row["Query"], [aliases[row["Tool"]]]) for row in csv.DictReader(file)]
     github = json.loads((DATA / "github-mcp/tools.json").read_text(encoding="utf-8"))
     with tempfile.TemporaryDirectory() as folder:
         return [figure for part in (recall, speed) for figure in part(Path(folder), toole, queries, github)]

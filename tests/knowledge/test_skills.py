@@ -65,6 +65,7 @@ def test_a_description_is_taken_as_written(tmp_path, text):
         ("# Just text", "between two lines"),
         ("---\nname: x\n", "between two lines"),
         ("---\nname: x\ndescription:\n---\n", "no description"),
+        ("---\ndescription: >\nname: x\n---\n", "no description"),
         (b"\0\1\2\3\0\0\0", "not text"),
         pytest.param(INVOICES + "x" * 300_000, "over 256 KB", id="large"),
     ],

@@ -89,6 +89,7 @@ class Equipment:
         self._search = search
         self._stock: object = None
         self._offered: tuple[Tool, ...] = ()
+        self._problems: list[str] = []
         # A message has been served once a step or an expansion follows it. -1: the run's own is next.
         served = (n for n, x in enumerate(run.entries, 1) if isinstance(x, Step) or is_expansion(x))
         self._next_entry = max(served, default=-1)
@@ -119,7 +120,7 @@ class Equipment:
             )
             self._offered = self._catalog.offered(self._log.conversation.loaded_tools)
             self.instructions = f"{instructions_for(options.workspace)}\n\n{kit.instructions}".rstrip()
-            self._notice([*kit.problems, *_problems(self._sources, options)])
+        self._notice([*kit.problems, *_problems(self._sources, options)])
 
     async def _serve_messages(self) -> None:
         run, texts, expansions = self._run, [], []
@@ -142,9 +143,10 @@ class Equipment:
             self._log.append(ev.ToolsLoaded(parent=self._run.seq, names=new))
             self._offered = self._catalog.offered(self._log.conversation.loaded_tools)
 
-    def _notice(self, problems: Sequence[str]) -> None:
+    def _notice(self, problems: list[str]) -> None:
         """Each is told once in a conversation."""
-        if problems:
+        if problems != self._problems:
+            self._problems = problems
             told = {notice.text for run in self._log.conversation.runs for notice in run.notices}
             if new := [text for text in dict.fromkeys(problems) if text not in told]:
                 self._log.append(*(ev.Noticed(parent=self._run.seq, text=text) for text in new))

@@ -69,7 +69,8 @@ class Index:
         if not len(scores.rows):
             return []
         score, relevance = combine(scores)
-        best = np.argsort(-score, kind="stable")[: max(limit, _CANDIDATES)]
+        wanted = min(max(limit, _CANDIDATES), len(score))
+        best = np.sort(np.argpartition(-score, wanted - 1)[:wanted])
         best = best[np.isfinite(score[best])]
         found, final = store.entries(scores.rows[best]), score[best]
         if len(asked):

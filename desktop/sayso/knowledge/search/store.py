@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from sayso.knowledge.search.model import DIMENSIONS
 from sayso.knowledge.search.words import terms
@@ -27,7 +28,7 @@ _SCHEMA = """
     CREATE VIRTUAL TABLE temp.occurrences USING fts5vocab(main, terms, instance);
 """
 _SCALE = 400  # a vector's numbers are kept as one byte each; hardly any is beyond 127 / 400
-_BLOCK = 1024  # rows that are scored at a time, so that they stay in the processor's cache
+_BLOCK = 256  # rows that are scored at a time, so that they stay in the processor's cache
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.75  # BM25's k1 and b
 _TELLING_TERMS = 3
 
@@ -52,6 +53,7 @@ class Scores:
 
 class Store:
     def __init__(self, path: Path | None) -> None:
+        threadpool_limits(1, "blas")  # its threads spin between our small products, for four times the CPU
         self._database = sqlite3.connect(path or ":memory:", check_same_thread=False)
         self._database.executescript(_SCHEMA)
         self._scope_numbers: dict[str, int] = {}
@@ -135,7 +137,7 @@ class Store:
         return np.bincount(np.fromstring(listed or "", np.intp, sep=","), minlength=len(self._scopes))
 
     def _cosines(self, vectors: Floats, rows: NDArray[np.intp]) -> Floats:
-        cosines = np.empty((len(rows), len(vectors)), np.float32)
+        cosines = np.empty((len(rows), len(vectors)), np.float32, order="F")  # they are read by column
         if len(vectors):
             scaled = vectors.T / np.float32(_SCALE)
             for start in range(0, len(rows), _BLOCK):

@@ -13,6 +13,7 @@ MOST_BYTES = 256_000  # of SKILL.md or AGENTS.md
 MOST_DESCRIPTION = 1_024
 
 _MOST_FIELD = 10_000
+_BLOCK_HEADER = re.compile(r"\A[|>][-+\d]*[ \t]*(#.*)?(\n|\Z)")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -83,12 +84,12 @@ def _field(front_matter: str, name: str) -> str:
     """
     entry = re.search(rf"^[\"']?{name}[\"']?[ \t]*:(.*(?:\n(?:[^\S\n].*)?)*)", front_matter, re.M | re.I)
     value = entry[1].strip()[:_MOST_FIELD] if entry else ""
-    if not value.startswith(("'", '"', "|", ">")):
-        return value
+    if not value.startswith(("'", '"')):
+        return _BLOCK_HEADER.sub("", value)
     import yaml
 
     try:
-        parsed = yaml.load(f"field: {value}".expandtabs(2), yaml.BaseLoader)["field"]
+        parsed = yaml.load(value, yaml.BaseLoader)
     except (yaml.YAMLError, ValueError, RecursionError):
         return value
     return well_formed(parsed) if isinstance(parsed, str) else value
