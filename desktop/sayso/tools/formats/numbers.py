@@ -47,9 +47,17 @@ def moment(when: datetime) -> str:
     return when.isoformat(" ", "seconds").removesuffix(" 00:00:00").removesuffix(":00")
 
 
+def _bare(code: str) -> str:
+    return _DECORATION.sub("", code).partition(";")[0].lower()
+
+
+def is_date_format(code: str) -> bool:
+    return bool(re.search("[dymhs]", _bare(code)))
+
+
 def shower(code: str, *, from_1904: bool) -> Show:
     """For a format such as "0.0%" or "d mmm yy"."""
-    bare = _DECORATION.sub("", code).partition(";")[0].lower()
+    bare = _bare(code)
     if "[" in bare:
         return clock
     if re.search("[dy]|mmm", bare) or ("m" in bare and not re.search("[hs]", bare)):

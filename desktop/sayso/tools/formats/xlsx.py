@@ -72,7 +72,7 @@ class Book:
         links = {link.id: link for link in package.links(self.part)}
         self.tabs = [
             Tab(
-                _unescaped(sheet.get("name", "")),
+                unescaped(sheet.get("name", "")),
                 links[link_id(sheet)].target,
                 sheet.get("state", "visible") != "visible",
                 links[link_id(sheet)].kind == "worksheet",
@@ -108,9 +108,9 @@ class Book:
     def _string(self, item: Element) -> str:
         """Without the reading aids that Japanese text carries."""
         if len(item) == 1 and (only := item[0]).tag == self._text:
-            return _unescaped(only.text or "")
+            return unescaped(only.text or "")
         pieces = [*item.iterfind(self._text), *item.iterfind(f"{self.ns}r/{self._text}")]
-        return _unescaped("".join(piece.text or "" for piece in pieces))
+        return unescaped("".join(piece.text or "" for piece in pieces))
 
     def shown(self, cell: Element, value: str | None) -> str:
         """`value` is the text of the cell's <v>."""
@@ -127,7 +127,7 @@ class Book:
             return "TRUE" if value in ("1", "true") else "FALSE"
         if kind == "d" and "-" in value:
             return moment(datetime.fromisoformat(value).replace(tzinfo=None))
-        return _unescaped(value)
+        return unescaped(value)
 
     def rows(self, tab: Tab) -> Iterator[Row]:
         formulas = SharedFormulas()
@@ -159,7 +159,7 @@ class Book:
         return cells
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
     if "_x" in text:
         text = well_formed(ESCAPE.sub(lambda match: chr(int(match[1], 16)), text))
     return text.replace("\r\n", "\n")
