@@ -121,8 +121,8 @@ async def test_a_stored_result_is_searched(desk):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", r"binary file \(an image, 16 B\)"),
-        ("a.pdf", b"%PDF-1.4\n1 0 obj", "a PDF"),
+        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "damaged: the image"),
+        ("a.pdf", b"%PDF-1.4\n1 0 obj", "damaged: it is cut short"),
         ("zeros", bytes(100), "NUL bytes"),
         ("numbers", b"\1\0\2\0\3\0", "binary file"),
         ("noise", random.Random(1).randbytes(300).replace(b"\0", b""), "binary file"),

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import BinaryIO
 
 from sayso.journal.values import Json, Preview
 from sayso.text import count
@@ -19,8 +20,13 @@ from sayso.tools.contract import (
 )
 from sayso.tools.files.formats import binary_format, require_regular
 from sayso.tools.files.paths import existing, resolve, shown, size_text, target
+from sayso.tools.formats.document import Unreadable, misnamed
+from sayso.tools.formats.images import is_image, read_picture
+from sayso.tools.formats.reader import START, has_packed_name, is_packed
+from sayso.tools.formats.recent import RecentDocuments
+from sayso.tools.formats.transcript import Transcript
 from sayso.tools.reading.decoding import NotText, plain_chunks
-from sayso.tools.reading.paging import PAGE_ARGUMENTS, count_lines, read_page
+from sayso.tools.reading.paging import PAGE_ARGUMENTS, Page, count_lines, read_page
 from sayso.tools.threads import Watch, explained, in_thread
 
 
@@ -46,9 +52,12 @@ class LookingTool(Tool):
 
 class ReadFile(LookingTool):
     name = "read_file"
-    description = "Read a text file. A negative start_line counts from the end."
+    description = "Read text, PDF, Word, Excel or an image. A negative start_line counts from the end."
     schema = object_schema({"path": {"type": "string"}}, PAGE_ARGUMENTS)
     verb = "Read"
+
+    def __init__(self) -> None:
+        self._recent = RecentDocuments()
 
     async def run(self, arguments: Json, context: CallContext, plan: Plan | None) -> Result:
         path = self.path(arguments, context, plan)
@@ -57,7 +66,26 @@ class ReadFile(LookingTool):
         require_regular(name, info)
         if len(arguments) == 1 and (text := _short_plain_text(path, info, context.room)):
             return Result(text, f"Read {name}", count(count_lines(text), "line"))
-        return await in_thread(lambda watch: _read(path, name, arguments, context, watch))
+        try:
+            return await in_thread(lambda watch: self._read(path, name, arguments, context, watch))
+        except Unreadable as error:
+            raise ToolError(f"{name} is {error.reason}") from None
+        finally:
+            self._recent.forget_when_idle()
+
+    def _read(self, path: str, name: str, arguments: Json, context: CallContext, watch: Watch) -> Result:
+        with open_regular(path) as file:
+            start = file.read(START)
+            if is_image(start):
+                picture = read_picture(file)
+                text = f"{name} is an image of {picture.description}."
+                return Result(text, f"Read {name}", picture.description, images=(picture.image,))
+            if is_packed(start, path):
+                transcript = self._recent.transcript(file, path, watch.raise_if_cancelled)
+                page = _document_page(transcript, arguments, context, watch)
+            else:
+                page = _text_page(file, path, name, arguments, context, watch)
+        return Result(page.text, f"Read {name}", page.detail)
 
 
 def _short_plain_text(path: str, info: os.stat_result, room: int) -> str | None:
@@ -72,18 +100,26 @@ def _short_plain_text(path: str, info: os.stat_result, room: int) -> str | None:
         return None
     except OSError as error:
         raise explained(error) from error
-    if len(data) > room or "\0" in text or "\r" in text or text.startswith(("\ufeff", "%PDF-")):
+    if len(data) > room or "\0" in text or "\r" in text or text[:1] == "\ufeff" or is_packed(data, path):
         return None
     return text
 
 
-def _read(path: str, name: str, arguments: Json, context: CallContext, watch: Watch) -> Result:
-    with open_regular(path) as file:
-        try:
-            page = read_page(lambda: plain_chunks(file), arguments, watch, context.room, whole=context.nested)
-        except NotText:
-            facts = filter(None, (binary_format(path), size_text(os.fstat(file.fileno()).st_size)))
-            file.seek(0)
-            cause = " It holds NUL bytes." if not binary_format(path) and b"\0" in file.read(8192) else ""
-            raise ToolError(f"{name} is a binary file ({', '.join(facts)}), not text.{cause}") from None
-    return Result(page.text, f"Read {name}", page.detail)
+def _document_page(transcript: Transcript, arguments: Json, context: CallContext, watch: Watch) -> Page:
+    place = "" if context.nested else transcript.place_of(int(arguments.get("start_line") or 1))
+    page = read_page(transcript.chunks, arguments, watch, context.room - len(place), whole=context.nested)
+    return Page(place + page.text, page.detail)
+
+
+def _text_page(
+    file: BinaryIO, path: str, name: str, arguments: Json, context: CallContext, watch: Watch
+) -> Page:
+    try:
+        return read_page(lambda: plain_chunks(file), arguments, watch, context.room, whole=context.nested)
+    except NotText:
+        if has_packed_name(path):
+            raise misnamed() from None
+        facts = filter(None, (binary_format(path), size_text(os.fstat(file.fileno()).st_size)))
+        file.seek(0)
+        cause = " It holds NUL bytes." if not binary_format(path) and b"\0" in file.read(8192) else ""
+        raise ToolError(f"{name} is a binary file ({', '.join(facts)}), not text.{cause}") from None

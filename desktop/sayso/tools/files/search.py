@@ -10,10 +10,15 @@ from sayso.tools.files.formats import require_regular
 from sayso.tools.files.paths import existing, shown
 from sayso.tools.files.read import LookingTool
 from sayso.tools.files.walk import GUARDED, UNREADABLE, Walk
+from sayso.tools.formats.document import Unreadable
+from sayso.tools.formats.reader import START, has_packed_name, is_packed, read_packed
+from sayso.tools.formats.transcript import Transcript
 from sayso.tools.reading.decoding import NotText, plain_chunks
 from sayso.tools.reading.findings import Findings
 from sayso.tools.reading.matching import Matcher, OutOfTime
 from sayso.tools.threads import Watch, in_thread
+
+_DOCUMENTS = "Documents not searched (give one as path to search it)"
 
 
 class SearchFiles(LookingTool):
@@ -62,6 +67,8 @@ class _Search:
             else:
                 require_regular(name, info)
                 self._search_file(self._root)
+        except Unreadable as error:
+            raise ToolError(f"{name} is {error.reason}") from None
         except NotText:
             raise ToolError(f"{name} is a binary file, not text.") from None
         except OutOfTime as reason:
@@ -89,12 +96,15 @@ class _Search:
                 else:
                     omit("Pipes, sockets and devices skipped", entry.path)
             except NotText:
-                omit("Binary files skipped", entry.path)
+                omit(_DOCUMENTS if has_packed_name(entry.name) else "Binary files skipped", entry.path)
             except OSError:
                 omit(UNREADABLE, entry.path)
 
     def _search_file(self, path: str) -> None:
         self._current = path
         with open_regular(path) as file:
-            self._findings.search(plain_chunks(file), shown(path, self._context))
+            chunks = plain_chunks(file)
+            if path == self._root and is_packed(file.read(START), path):
+                chunks = Transcript(read_packed(file, path, self._matcher.check_time)).chunks()
+            self._findings.search(chunks, shown(path, self._context))
         self._searched += 1

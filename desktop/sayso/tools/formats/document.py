@@ -23,6 +23,18 @@ class Unreadable(SaysoError):
         super().__init__(self.reason)
 
 
+def encrypted() -> Unreadable:
+    return Unreadable("encrypted", "it needs a password. Save a copy without one.")
+
+
+def corrupt() -> Unreadable:
+    return Unreadable("damaged", "it is cut short or corrupt. Save or download it again.")
+
+
+def misnamed() -> Unreadable:
+    return Unreadable("damaged", "its content is not what its name says.")
+
+
 @dataclass(frozen=True, slots=True)
 class Part:
     label: str  # for a citation: "p. 2", "sheet Orders", a heading, or nothing

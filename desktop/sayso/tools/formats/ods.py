@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain, groupby
 
-from sayso.tools.formats.document import Check, Document
+from sayso.tools.formats.document import Check, Document, encrypted
 from sayso.tools.formats.grid import LAST_COLUMN, LAST_ROW, Row, Sheets
 from sayso.tools.formats.numbers import clock, moment, money, percentage, plain_number
-from sayso.tools.formats.package import Element, Package, encrypted
+from sayso.tools.formats.package import Element, Package
 from sayso.tools.formats.xlsx import not_calculated
 
 _OFFICE, _STYLE, _TABLE, _TEXT = (

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from sayso.tools.formats.document import Unreadable
+from sayso.tools.formats.document import Unreadable, corrupt, encrypted
 
 UNPACKED_LIMIT = 1_000_000_000  # all parts together
 TREE_LIMIT = 100_000_000  # one part that is held as a tree, which takes some ten times as much
@@ -30,13 +30,9 @@ def damage_explained() -> Iterator[None]:
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):
-        raise Unreadable("damaged", "it is cut short or corrupt. Save or download it again.") from None
+        raise corrupt() from None
     except (etree.LxmlError, LookupError, ValueError, OverflowError):
         raise Unreadable("damaged", "a part of it is missing or malformed. Save it again.") from None
-
-
-def encrypted() -> Unreadable:
-    return Unreadable("encrypted", "it needs a password. Save a copy without one.")
 
 
 def local_name(element: Element) -> str:

@@ -13,7 +13,15 @@ from typing import Any, BinaryIO
 
 from sayso.text import count
 from sayso.tools.changes.disk import open_regular
-from sayso.tools.formats.document import Check, Document, Part, Unreadable, require_text_fits
+from sayso.tools.formats.document import (
+    Check,
+    Document,
+    Part,
+    Unreadable,
+    corrupt,
+    encrypted,
+    require_text_fits,
+)
 
 PAGE_LIMIT = 10_000
 PIXEL_LIMIT = 16_000_000
@@ -94,8 +102,8 @@ def _opened(file: BinaryIO) -> Iterator[tuple[Any, int]]:
         yield pdf, pages
     except pypdfium2.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-            raise Unreadable("encrypted", "it needs a password. Save a copy without one.") from None
-        raise Unreadable("damaged", "it is cut short or corrupt. Save or download it again.") from None
+            raise encrypted() from None
+        raise corrupt() from None
     finally:
         if pdf is not None:
             with _PDFIUM:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from sayso.tools.formats.document import TEXT_LIMIT, Document, Part, Unreadable, sections
+from sayso.tools.formats.document import TEXT_LIMIT, Document, Part, Unreadable, misnamed, sections
 from sayso.tools.formats.grid import header_of
 from sayso.tools.formats.html import html_parts
 from sayso.tools.reading.decoding import NotText, encoding_of, plain_chunks
@@ -19,7 +19,7 @@ _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
 _QUOTED = re.compile(r'"[^"]*"')
 
 
-def read_plain(file: BinaryIO, suffix: str, *, promised_packed: bool) -> Document:
+def decoded(file: BinaryIO, *, promised_packed: bool) -> str:
     """Programs export HTML and CSV under the names of Office files, so a broken promise is no fault."""
     if file.seek(0, os.SEEK_END) > TEXT_LIMIT:
         raise Unreadable("too large", f"the limit for text is {TEXT_LIMIT // 10**6} MB.")
@@ -27,12 +27,17 @@ def read_plain(file: BinaryIO, suffix: str, *, promised_packed: bool) -> Documen
         text = "".join(plain_chunks(file))
     except NotText:
         if promised_packed:
-            raise Unreadable("damaged", f"it does not begin as a {suffix} file does.") from None
+            raise misnamed() from None
         raise Unreadable("binary", "it is neither text nor a PDF, a Word document or a workbook.") from None
     if promised_packed and not text:
         raise Unreadable("damaged", "it is empty.")
     if promised_packed and text.startswith("{\\rtf"):
         raise Unreadable("binary", "it is Rich Text. Save it as .docx.")
+    return text
+
+
+def read_plain(file: BinaryIO, suffix: str, *, promised_packed: bool) -> Document:
+    text = decoded(file, promised_packed=promised_packed)
     if suffix in (".html", ".htm", ".xhtml") or (promised_packed and _HTML_START.match(text)):
         return Document(tuple(html_parts(_as_declared(file) or text)))
     if suffix in (".md", ".markdown", ".mdx"):

@@ -86,7 +86,7 @@ def _read_zip(file: BinaryIO, check: Check) -> Document:
 
 def _is_pdf(start: bytes, name: str) -> bool:
     # Some servers put a few bytes before the signature, and viewers accept that.
-    return start.startswith(_PDF) or (_suffix(name) == ".pdf" and _PDF in start)
+    return start.startswith(_PDF) or (_suffix(name) == ".pdf" and _PDF in start[:START])
 
 
 def _suffix(name: str) -> str:

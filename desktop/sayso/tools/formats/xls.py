@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from sayso.text import well_formed
-from sayso.tools.formats.document import Check, Document, Unreadable
+from sayso.tools.formats.document import Check, Document, Unreadable, corrupt, encrypted
 from sayso.tools.formats.grid import Row, Sheets
 from sayso.tools.formats.numbers import BUILT_IN, Show, plain_number, shower
-from sayso.tools.formats.package import encrypted
 
 if TYPE_CHECKING:
     from xlrd.sheet import Sheet
@@ -34,7 +33,7 @@ def read_compound(data: bytes, check: Check) -> Document:
     except Exception as error:  # the library fails in any way on a damaged file
         if "encrypted" in str(error):
             raise encrypted() from None
-        raise Unreadable("damaged", "it is cut short or corrupt. Save it as .xlsx.") from None
+        raise corrupt() from None
     codes = {key: item.format_str or "" for key, item in book.format_map.items()} | BUILT_IN
     showers = {
         number: shower(codes.get(style.format_key, ""), from_1904=bool(book.datemode))

@@ -7,9 +7,9 @@ from typing import Any
 from sayso.journal.values import Json
 from sayso.text import count, shorten
 from sayso.tools.contract import ToolError
-from sayso.tools.formats.document import Unreadable
+from sayso.tools.formats.document import Unreadable, encrypted
 from sayso.tools.formats.grid import LAST_COLUMN, LAST_ROW
-from sayso.tools.formats.package import Package, damage_explained, encrypted, local_name
+from sayso.tools.formats.package import Package, damage_explained, local_name
 from sayso.tools.formats.xls import has_stream
 from sayso.tools.formats.xlsx import Book, Tab
 from sayso.tools.spreadsheet.draft import Draft, add_child, blank_workbook

@@ -1,0 +1,3 @@
+from tests.tools.files.conftest import desk
+
+__all__ = ["desk"]
