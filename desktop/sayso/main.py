@@ -41,12 +41,22 @@ def build_engine(
     from sayso.agent.conversations import Conversations
     from sayso.agent.engine import Engine
     from sayso.agent.equipment import Outfitter
+    from sayso.agent.learning import Learner
     from sayso.agent.loop import Agent
+    from sayso.agent.recipes import Recipes
+    from sayso.agent.staffing import Staffing
     from sayso.journal.store import Store
+    from sayso.knowledge.memory.memories import Memories
+    from sayso.knowledge.memory.recall import MemoryRecall
+    from sayso.knowledge.memory.table import MemoryTable
+    from sayso.knowledge.memory.tools import MemoryTools
     from sayso.knowledge.search.embedder import Embedder
     from sayso.knowledge.skills import Skills
     from sayso.models.models import Models
+    from sayso.settings.assistant import Assistant
     from sayso.settings.keys import Keys
+    from sayso.settings.recipe import Recipe
+    from sayso.settings.shelf import Shelf
     from sayso.tools.basics import AskUser, CurrentTime
     from sayso.tools.files import file_tools
     from sayso.tools.mcp.servers import Servers
@@ -54,6 +64,7 @@ def build_engine(
     from sayso.tools.python.scripts import Scripts
     from sayso.tools.results import ReadResult
     from sayso.tools.shell.commands import Commands
+    from sayso.tools.spreadsheet.tool import EditSpreadsheet
     from sayso.tools.sql.databases import Databases
     from sayso.tools.toolbox import FixedTools
     from sayso.tools.web.web import Web
@@ -64,7 +75,7 @@ def build_engine(
         raise SaysoError(f"Sayso cannot use its data folder {folders.data}: {error.strerror}.") from error
     keys = Keys(folders.keyring_service)
     models = Models(settings, keys, environment)
-    built_in = FixedTools(*file_tools(), ReadResult(), AskUser(), CurrentTime())
+    built_in = FixedTools(*file_tools(), EditSpreadsheet(), ReadResult(), AskUser(), CurrentTime())
     servers = Servers(settings, folders, keys, environment)
     apis = Apis(settings, folders, keys)
     databases = Databases(settings, keys)
@@ -72,9 +83,26 @@ def build_engine(
     scripts, web = Scripts(), Web(settings)
     skills = Skills(settings, folders, environment)
     embedder = Embedder(folders, settings)
-    sources = [built_in, commands, scripts, web, databases, servers, apis, *more_sources]
-    outfitter = Outfitter(sources, [servers], settings, skills, embedder)
-    conversations = Conversations(Store(folders.data), Agent(settings, folders, keys, models, outfitter))
+    store = Store(folders.data)
+    memories = Memories(MemoryTable(store), embedder, folders.data / "memories.index")
+    assistants = Shelf(Assistant, "assistant", folders.settings)
+    recipe_shelf = Shelf(Recipe, "recipe", folders.settings)
+    recipes = Recipes(recipe_shelf)
+    sources: list[ToolSource] = [
+        built_in,
+        MemoryTools(memories, store, settings),
+        commands,
+        scripts,
+        web,
+        databases,
+        servers,
+        apis,
+        *more_sources,
+    ]
+    outfitter = Outfitter(sources, [recipes, servers], settings, skills, embedder)
+    staffing = Staffing(settings, keys, models, assistants)
+    agent = Agent(settings, folders, staffing, outfitter, recipes, [MemoryRecall(memories, settings)])
+    conversations = Conversations(store, agent, Learner(memories, settings))
     return Engine(
         conversations=conversations,
         keys=keys,
@@ -86,5 +114,8 @@ def build_engine(
         commands=commands,
         skills=skills,
         embedder=embedder,
-        to_close=(models, servers, apis, databases, scripts, web, embedder),
+        memories=memories,
+        assistants=assistants,
+        recipes=recipe_shelf,
+        to_close=(memories, models, servers, apis, databases, scripts, web, embedder),
     )

@@ -145,7 +145,7 @@ async def test_a_failed_summary_does_not_end_the_run(chat, model, workspace):
     model.replies = itertools.repeat(lambda request: next(steps) if "tools" in request else Failure(400))
 
     assert (await chat.ask(context_tokens=4096, max_steps=50)).status == "answered"
-    assert "Read " in chat.conversation.cut.summary
+    assert "Read " in chat.conversation.main.cut.summary
 
 
 async def test_the_window_comes_from_the_settings(chat, model):

@@ -41,7 +41,7 @@ async def test_within_the_budget_every_tool_is_sent(chat, model):
     await chat.ask()
 
     assert connected(model) == ["refund"]
-    assert "find_tools" not in sent(model)
+    assert "remember" not in sent(model)
     assert chat.told(ev.ToolsLoaded) == []
 
 
@@ -60,7 +60,7 @@ async def test_tools_load_by_message_and_by_search_and_stay_after_a_restart(chat
     await chat.restart()
     await chat.ask("Thanks for finding the parcel")
     assert model.requests[3]["tools"] == model.requests[2]["tools"]
-    assert chat.conversation.loaded_tools == ["shop__track", "shop__refund"]
+    assert chat.conversation.main.loaded_tools == ["shop__track", "shop__refund"]
 
 
 async def test_a_tool_can_be_called_before_it_is_loaded(chat, model, shop):

@@ -29,7 +29,8 @@ def expanded(monkeypatch):
 
 
 def said(model):
-    return [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "user"]
+    messages = [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "user"]
+    return [part for message in messages for part in message.split("\n\n", 1)]
 
 
 async def test_a_skill_is_forced_by_its_name(chat, model, home, expanded):

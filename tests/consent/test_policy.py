@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from sayso.consent.paths import Glob
 from sayso.consent.policy import Policy
 from sayso.consent.validation import Validator
+from sayso.journal.values import RunOptions
+from sayso.settings.assistant import Assistant
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
 from sayso.settings.rules import Rule
@@ -20,7 +22,14 @@ def judge(home, workspace):
 
     def judge(rules, tool, *paths, **arguments):
         settings.update(rules=tuple(rules))
-        policy = Policy(settings, Folders(home, home, "test"), workspace, "this", 1)
+        policy = Policy(
+            settings,
+            Folders(home, home, "test"),
+            "this",
+            1,
+            RunOptions(workspace=str(workspace)),
+            Assistant("Test"),
+        )
         effect = "read" if tool.startswith("read") else "write"
         targets = [Target("path", str((workspace / path).resolve())) for path in paths]
         return policy.judge(

@@ -26,7 +26,7 @@ class Chat:
         self.events = []
         self._extra_tools = ()
         self.engine = build_engine(self.folders, self.settings, os.environ, [self])
-        self._use(self.engine.conversations.create())
+        self.use(self.engine.conversations.create())
 
     def connect(self, *tools):
         self._extra_tools += tools
@@ -34,10 +34,14 @@ class Chat:
     async def tools(self, options):
         return self._extra_tools
 
-    def _use(self, session):
+    def use(self, session):
         self.session = session
         self.conversation = session.conversation
         session.subscribe(self.events.append)
+
+    def start_another(self):
+        self.events.clear()
+        self.use(self.engine.conversations.create())
 
     def send(self, text="Do it.", **options):
         self.options = replace(self.options, **options)
@@ -70,7 +74,7 @@ class Chat:
     async def restart(self):
         await self.engine.close()
         self.engine = build_engine(self.folders, self.settings, os.environ, [self])
-        self._use(self.engine.conversations.open(self.conversation.id))
+        self.use(self.engine.conversations.open(self.conversation.id))
 
     @property
     def calls(self):

@@ -1,5 +1,6 @@
 """Which of a run's tools the model is sent."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
@@ -35,10 +36,12 @@ class Catalog:
         self._load = load
         everything = tuple(self._tools.values())
         self.searchable = tuple(tool for tool in everything if not tool.core)
-        fits = len(everything) <= MOST_TOOLS and _leading(everything, budget) == everything
-        self._on_demand = {} if fits else {tool.name: tool for tool in self.searchable}
+        # Sayso's own extras always wait until they are wanted, so that a small model's request stays small.
+        connected = tuple(tool for tool in everything if tool.core or tool.provider)
+        self._fits = len(everything) <= MOST_TOOLS and _leading(connected, budget) == connected
+        self._on_demand = {x.name: x for x in self.searchable if not (self._fits and x.provider)}
         self._always = tuple(tool for tool in everything if tool.name not in self._on_demand)
-        finder = self._tools[FindTools.name] = FindTools(self)
+        finder = self._tools[FindTools.name] = FindTools(self, self._on_demand.values())
         if self._on_demand:
             self._always += (finder,)
 
@@ -58,9 +61,12 @@ class Catalog:
     async def matches(self, message: str, offered: Sequence[Tool]) -> list[str]:
         """The names to load for a message of the user's. Such guesses never take it past the budget."""
         room = self._budget - sum(tokens_of(tool) for tool in offered if tool.name in self._on_demand)
-        if not self._on_demand or room <= 0:
-            return []
-        room, names = min(room, self._budget // 2), []
+        names = [
+            x.name for x in self._on_demand.values() if x.cue and re.search(x.cue, message, re.IGNORECASE)
+        ]
+        if self._fits or room <= 0:  # a cue serves for Sayso's own, without starting the embedding model
+            return names
+        room = min(room, self._budget // 2)
         for tool, relevance in await self._search.search(self.searchable, message, LOADED_AT_ONCE):
             if relevance >= RELEVANT and tool not in offered and (cost := tokens_of(tool)) <= room:
                 room -= cost
@@ -81,10 +87,12 @@ class FindTools(Tool):
     schema = object_schema({"query": {"type": "string", "minLength": 1}})
     effect = "read"
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, waiting: Iterable[Tool]) -> None:
         self._catalog = catalog
         # The model does not search for what it has no reason to expect.
-        kinds = dict.fromkeys(tool.provider or tool.name for tool in catalog.searchable)
+        kinds = dict.fromkeys(
+            tool.provider or tool.name for tool in sorted(waiting, key=lambda x: bool(x.provider))
+        )
         more = shorten(", ".join(kinds), 300)
         self.description = f"Load more tools by what they do (in English) or by name. There are: {more}."
 

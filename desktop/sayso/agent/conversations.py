@@ -6,18 +6,25 @@ import asyncio
 import builtins
 import time
 from contextlib import suppress
+from functools import partial
 
+from sayso.agent.branches import BranchPoint, branch_events
+from sayso.agent.learning import Learner
 from sayso.agent.loop import Agent
 from sayso.agent.session import Session
 from sayso.errors import SaysoError
 from sayso.journal.actions import Action
 from sayso.journal.log import Log, new_id
 from sayso.journal.store import ConversationInfo, Store
+from sayso.journal.values import RunOptions
 from sayso.text import shorten, well_formed
+
+_TITLE = "Give a title of at most six words for a conversation that starts with this. Reply with it alone."
 
 
 class Conversations:
-    def __init__(self, store: Store, agent: Agent) -> None:
+    def __init__(self, store: Store, agent: Agent, learner: Learner) -> None:
+        self._learner = learner
         self._store = store
         self._agent = agent
         self._sessions: dict[str, Session] = {}
@@ -44,6 +51,36 @@ class Conversations:
             return self._load(info.id, info.title)
         raise SaysoError(f"There is no conversation {shorten(conversation_id, 40)}.")
 
+    def branch(self, conversation_id: str, point: BranchPoint, options: RunOptions | None = None) -> Session:
+        """Start a copy that runs on from `point`, perhaps with another model. The original stays as it is."""
+        origin, copy_id = self.open(conversation_id), new_id()
+        events = branch_events(origin.conversation, self._store.events(conversation_id), point)
+        events[-1].seq, events[-1].at = len(events), time.time()
+        self._store.copy(conversation_id, copy_id, events)
+        self.rename(copy_id, f"{origin.title.removesuffix(' (branch)')} (branch)")
+        session = self.open(copy_id)
+        session.resume(options)
+        return session
+
+    async def tidy(self, conversation_id: str, extract: bool) -> None:
+        """What the window does after an answer: a title from the fast model, and memories to propose.
+
+        It is best effort, so a failure leaves the conversation as it is.
+        """
+        session = self.open(conversation_id)
+        conversation, log = session.conversation, session.log
+        with suppress(SaysoError), session.claimed():
+            run = conversation.last_run
+            if run is None or run.finished is None or run.finished.status != "answered":
+                return
+            staff, opening = await self._agent.staffing.staff(log, run), conversation.runs[0].started
+            untitled = session.title == shorten(opening.text, 60) and opening.seq not in conversation.withheld
+            if untitled and staff.role.assistant.fast_model:
+                title = await staff.ask_fast("title", _TITLE, shorten(opening.text, 1000))
+                self.rename(conversation_id, shorten(title.strip().strip('"“”*#.'), 60))
+            if extract and self._learner.unread(conversation):
+                await self._learner.extract(conversation, staff.role.assistant, staff.ask_fast)
+
     def release(self, conversation_id: str) -> None:
         """Free its memory, unless it is running."""
         if (session := self._sessions.get(conversation_id)) and not session.running:
@@ -63,7 +100,9 @@ class Conversations:
         with session.claimed():
             await asyncio.to_thread(self._store.delete, conversation_id)
         self._sessions.pop(conversation_id, None)
-        self._agent.forget_rules_of(conversation_id)
+        rules = self._agent.settings.read().rules
+        if (kept := tuple(rule for rule in rules if rule.conversation != conversation_id)) != rules:
+            self._agent.settings.update(rules=kept)
 
     async def expire(self, days: int) -> None:
         """Delete those unused for `days`, unless they wait for the user or are open somewhere. 0: none."""
@@ -79,5 +118,6 @@ class Conversations:
 
     def _load(self, conversation_id: str, title: str) -> Session:
         session = Session(Log(self._store, conversation_id), self._agent, title)
+        session.subscribe(partial(self._learner.notice, session.conversation))
         self._sessions[conversation_id] = session
         return session

@@ -4,8 +4,9 @@ import asyncio
 import logging
 from collections.abc import Callable
 
+from sayso.agent.endings import Ending
 from sayso.agent.limits import WorkClock, summarise
-from sayso.agent.loop import Agent, Ending
+from sayso.agent.loop import Agent
 from sayso.consent.outcomes import close_unfinished
 from sayso.consent.waits import Waits
 from sayso.errors import SaysoError, StorageError
@@ -13,13 +14,12 @@ from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Run
 from sayso.models.failures import ModelError
-from sayso.settings.schema import Limits
 
 
 class Drive:
     """Owns the run's task, and writes its ending however the task ends."""
 
-    def __init__(self, agent: Agent, log: Log, run: Run, limits: Limits, on_over: Callable[[], None]) -> None:
+    def __init__(self, agent: Agent, log: Log, run: Run, on_over: Callable[[], None]) -> None:
         self.active = True
         self.over = asyncio.Event()
         self._log = log
@@ -29,10 +29,9 @@ class Drive:
         self._interruption = Ending("stopped")
         self._halted = asyncio.Event()
         self._waits = Waits(self._on_idle_changed)
-        self._clock = WorkClock(run, limits, lambda reason: self.halt(Ending("limit", reason)))
+        self._clock = WorkClock(run, lambda reason: self.halt(Ending("limit", reason)))
         self._unsubscribe = log.subscribe(self._waits.notice)
-        self._clock.start()
-        self._task = asyncio.ensure_future(agent.drive(log, run, self._waits, self._halted))
+        self._task = asyncio.ensure_future(self._drive(agent))
         self._task.add_done_callback(self._conclude)
 
     @property
@@ -50,6 +49,11 @@ class Drive:
         """Nobody will answer: end as "waiting" once nothing else can be done."""
         self._unattended = True
         self._leave_if_idle()
+
+    async def _drive(self, agent: Agent) -> Ending:
+        self._clock.allow(agent.staffing.role(self._run).limits.minutes)
+        self._clock.start()
+        return await agent.drive(self._log, self._run, self._waits, self._halted)
 
     def _leave_if_idle(self) -> None:
         if self._unattended and self._waits.idle:

@@ -5,10 +5,14 @@ from typing import Protocol
 
 from sayso.agent.conversations import Conversations
 from sayso.agent.equipment import Outfitter
+from sayso.knowledge.memory.memories import Memories
 from sayso.knowledge.search.embedder import Embedder
 from sayso.knowledge.skills import Skills
 from sayso.models.models import Models
+from sayso.settings.assistant import Assistant
 from sayso.settings.keys import Keys
+from sayso.settings.recipe import Recipe
+from sayso.settings.shelf import Shelf
 from sayso.tools.mcp.servers import Servers
 from sayso.tools.openapi.apis import Apis
 from sayso.tools.shell.commands import Commands
@@ -33,6 +37,9 @@ class Engine:
     commands: Commands
     skills: Skills
     embedder: Embedder
+    memories: Memories
+    assistants: Shelf[Assistant]
+    recipes: Shelf[Recipe]
     to_close: Sequence[Closable]
 
     async def close(self) -> None:

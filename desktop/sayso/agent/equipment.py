@@ -8,13 +8,15 @@ from sayso.agent.catalog import Catalog
 from sayso.agent.slash import SlashCommands, is_expansion
 from sayso.journal import events as ev
 from sayso.journal.log import Log
-from sayso.journal.state import Run, Step
+from sayso.journal.state import PLAN_TOOL, Run, Step
 from sayso.journal.values import RunOptions
 from sayso.knowledge.search.embedder import Embedder
 from sayso.knowledge.skills import Skills
 from sayso.knowledge.tool_search import ToolSearch
+from sayso.settings.assistant import Assistant, permits
 from sayso.settings.file import SettingsFile
 from sayso.tools.contract import SlashCommand, SlashSource, Tool, ToolSource
+from sayso.tools.toolbox import FixedTools
 
 
 @cache
@@ -45,10 +47,22 @@ class Outfitter:
         self._settings = settings
         self._skills = skills
 
-    async def equip(self, log: Log, run: Run) -> "Equipment":
-        await self._skills.kit(run.options, reread=True)
+    async def equip(
+        self, log: Log, run: Run, assistant: Assistant, instructions: str, own_tools: Sequence[Tool]
+    ) -> "Equipment":
+        """`instructions` are the assistant's, and `own_tools` those made for this run."""
+        await self._skills.kit(run.options, reread=True, permitted=_permitted_skills(assistant))
+        sources = [*self._sources, FixedTools(*own_tools)]
         equipment = Equipment(
-            log, run, self._sources, self._commands, self._skills, self._settings, self.search
+            log,
+            run,
+            assistant,
+            instructions,
+            sources,
+            self._commands,
+            self._skills,
+            self._settings,
+            self.search,
         )
         await equipment.restock()
         return equipment
@@ -60,7 +74,7 @@ class Outfitter:
     async def searchable(self, options: RunOptions) -> tuple[Sequence[Tool], list[str]]:
         """The tools that find_tools chooses from, and why others are missing."""
         supplies = [await source.tools(options) for source in self._sources]
-        tools = sorted((x for x in _usable(supplies, options) if not x.core), key=lambda tool: tool.name)
+        tools = sorted((x for x in _usable(supplies, options) if x.provider), key=lambda tool: tool.name)
         return tools, list(_problems(self._sources, options))
 
 
@@ -73,6 +87,8 @@ class Equipment:
         self,
         log: Log,
         run: Run,
+        assistant: Assistant,
+        own_instructions: str,
         sources: Sequence[ToolSource],
         commands: SlashCommands,
         skills: Skills,
@@ -82,6 +98,9 @@ class Equipment:
         self.instructions = ""
         self._log = log
         self._run = run
+        self._assistant = assistant
+        self._permitted_skills = _permitted_skills(assistant)
+        self._own_instructions = own_instructions
         self._sources = sources
         self._commands = commands
         self._skills = skills
@@ -110,17 +129,25 @@ class Equipment:
 
     async def restock(self) -> None:
         options = self._run.options
-        kit = await self._skills.kit(options)
+        kit = await self._skills.kit(options, permitted=self._permitted_skills)
         supplies = [await source.tools(options) for source in self._sources]
         budget = self._settings.read().search.tool_budget
         if (kit, supplies, budget) != self._stock:
             self._stock = (kit, supplies, budget)
-            self._catalog = Catalog(
-                _usable([*supplies, kit.tools], options), budget, self._search, self._load
-            )
-            self._offered = self._catalog.offered(self._log.conversation.loaded_tools)
-            self.instructions = f"{instructions_for(options.workspace)}\n\n{kit.instructions}".rstrip()
+            permitted = (x for x in _usable([*supplies, kit.tools], options) if self._permits(x.name))
+            self._catalog = Catalog(permitted, budget, self._search, self._load)
+            self._offered = self._catalog.offered(self._run.thread.loaded_tools)
+            parts = (instructions_for(options.workspace), self._own_instructions, kit.instructions)
+            self.instructions = "\n\n".join(filter(None, parts))
         self._notice([*kit.problems, *_problems(self._sources, options)])
+
+    def _permits(self, tool: str) -> bool:
+        assistant = self._assistant
+        # These only page a result that it has been given, and serve the mode that it is in.
+        implied = (tool == "read_result" and bool(assistant.tools)) or (
+            tool == PLAN_TOOL and assistant.plan_first
+        )
+        return implied or permits(assistant.tools, tool)
 
     async def _serve_messages(self) -> None:
         run, texts, expansions = self._run, [], []
@@ -131,7 +158,10 @@ class Equipment:
                 continue
             if entry.seq not in self._log.conversation.withheld:
                 texts.append(entry.text)
-                if expansion := await self._commands.expand(entry.text, run.options, run.seq):
+                # A sub-agent's task is a model's words, which run no command.
+                if not run.caller and (
+                    expansion := await self._commands.expand(entry.text, run.options, run.seq)
+                ):
                     expansions.append(expansion)
         if expansions:
             self._log.append(*expansions)  # together, so that after a crash none is taken for done
@@ -141,7 +171,7 @@ class Equipment:
     def _load(self, names: Sequence[str]) -> None:
         if new := self._catalog.unsent(names, self._offered):
             self._log.append(ev.ToolsLoaded(parent=self._run.seq, names=new))
-            self._offered = self._catalog.offered(self._log.conversation.loaded_tools)
+            self._offered = self._catalog.offered(self._run.thread.loaded_tools)
 
     def _notice(self, problems: list[str]) -> None:
         """Each is told once in a conversation."""
@@ -150,6 +180,10 @@ class Equipment:
             told = {notice.text for run in self._log.conversation.runs for notice in run.notices}
             if new := [text for text in dict.fromkeys(problems) if text not in told]:
                 self._log.append(*(ev.Noticed(parent=self._run.seq, text=text) for text in new))
+
+
+def _permitted_skills(assistant: Assistant) -> tuple[str, ...]:
+    return assistant.skills if permits(assistant.tools, "load_skill") else ()
 
 
 def _usable(supplies: Sequence[Sequence[Tool]], options: RunOptions) -> Iterator[Tool]:

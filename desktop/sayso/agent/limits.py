@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import takewhile
 
+from sayso.agent.plans import checklist
+from sayso.agent.roles import Role
 from sayso.journal import events as ev
-from sayso.journal.state import Call, Run, Step
-from sayso.journal.values import Usage
+from sayso.journal.state import Call, Run
 from sayso.settings.schema import Limits
 from sayso.text import count, shorten
 
@@ -17,53 +18,40 @@ _LISTED = 12
 
 
 class Budget:
-    """Steps, tokens, cost and progress, counted since the run began or last went on past a limit."""
+    """Steps, tokens, cost and progress. A sub-agent spends its parents' budgets as well as its own."""
 
-    def __init__(self, run: Run, limits: Limits) -> None:
+    def __init__(self, run: Run, role: Role) -> None:
         self._run = run
-        self._limits = limits
+        self._accounts: list[tuple[Run, Limits]] = []
+        above: Role | None = role
+        for each in run.lineage:
+            assert above is not None
+            self._accounts.append((each, above.limits))
+            above = above.parent
         self._counted = run.counted_from
-        self._steps = self._tokens = self._fruitless = 0
-        self._dollars = 0.0
+        self._fruitless = 0
         self._outcomes: set[int] = set()
-        self._asides = len(run.asides)
 
     def exhausted(self) -> str | None:
         """The limit that forbids another step, in words."""
-        run, limits = self._run, self._limits
-        while self._counted < len(run.steps):
-            step = run.steps[self._counted]
-            if step.finished is None and step is run.steps[-1]:
-                break  # it will be retried
-            self._count(step)
+        steps = self._run.steps
+        retrying = bool(steps) and steps[-1].finished is None
+        for step in steps[self._counted : len(steps) - retrying]:
+            # A step is fruitless when each of its calls was made before, with the same result.
+            outcomes = {_outcome(call) for call in step.calls}
+            self._fruitless = self._fruitless + 1 if outcomes and outcomes <= self._outcomes else 0
+            self._outcomes |= outcomes
             self._counted += 1
-        for aside in run.asides[self._asides :]:
-            self._spend(aside.reply.usage, aside.cost)
-        self._asides = len(run.asides)
         if self._fruitless >= FRUITLESS_STEPS:
-            return f"the model repeated {run.steps[self._counted - 1].calls[0].tool} without progress"
-        if self._steps >= (steps := run.options.max_steps or limits.steps):
-            return f"it reached the limit of {count(steps, 'step')}"
-        if self._tokens >= limits.tokens:
-            return f"it reached the limit of {count(limits.tokens, 'token')}"
-        if self._dollars >= limits.dollars:
-            return f"it reached the cost limit of ${limits.dollars:,.2f}"
+            return f"the model repeated {steps[self._counted - 1].calls[0].tool} without progress"
+        for run, limits in self._accounts:
+            if run.spent.steps - retrying >= limits.steps:
+                return f"it reached the limit of {count(limits.steps, 'step')}"
+            if run.spent.tokens >= limits.tokens:
+                return f"it reached the limit of {count(limits.tokens, 'token')}"
+            if run.spent.dollars >= limits.dollars:
+                return f"it reached the cost limit of ${limits.dollars:,.2f}"
         return None
-
-    def _spend(self, usage: Usage, cost: float | None) -> None:
-        self._tokens += usage.input + usage.output
-        self._dollars += cost or 0.0
-
-    def _count(self, step: Step) -> None:
-        if step.finished is None:
-            self._fruitless = 0
-            return
-        self._steps += 1
-        self._spend(step.finished.reply.usage, step.finished.cost)
-        # A step is fruitless when each of its calls was made before, with the same result.
-        outcomes = {_outcome(call) for call in step.calls}
-        self._fruitless = self._fruitless + 1 if outcomes and outcomes <= self._outcomes else 0
-        self._outcomes |= outcomes
 
 
 def _outcome(call: Call) -> int:
@@ -75,17 +63,20 @@ def _outcome(call: Call) -> int:
 class WorkClock:
     """Counts a run's time, except while it waits for the user."""
 
-    def __init__(self, run: Run, limits: Limits, on_expired: Callable[[str], None]) -> None:
+    def __init__(self, run: Run, on_expired: Callable[[str], None]) -> None:
         since_limit = takewhile(lambda ending: ending.status != "limit", reversed(run.endings))
-        self._allowed = limits.minutes * 60 - sum(ending.seconds for ending in since_limit)
-        self._expire = lambda: on_expired(f"it reached the limit of {limits.minutes:g} minutes")
+        self._earlier = sum(ending.seconds for ending in since_limit)
+        self._on_expired = on_expired
         self._timer: asyncio.TimerHandle | None = None
-        self._since = 0.0
-        self.seconds = 0.0
+        self._since = self._minutes = self.seconds = 0.0
+
+    def allow(self, minutes: float) -> None:
+        self._minutes = minutes
 
     def start(self) -> None:
-        self._since = time.monotonic()
-        self._timer = asyncio.get_running_loop().call_later(self._allowed - self.seconds, self._expire)
+        self._since, left = time.monotonic(), self._minutes * 60 - self._earlier - self.seconds
+        reason = f"it reached the limit of {self._minutes:g} minutes"
+        self._timer = asyncio.get_running_loop().call_later(left, self._on_expired, reason)
 
     def pause(self) -> None:
         if self._timer:
@@ -110,6 +101,8 @@ def summarise(run: Run, reason: str) -> str:
         entry.text for entry in run.entries if isinstance(entry, ev.NoteAdded) and entry.author == "user"
     ]
     lines += ["", "Left to do:", *(f"- Finish: {shorten(text, 200)}" for text in (run.started.text, *notes))]
+    if plan := run.thread.plan:
+        lines += (f"- {line}" for line in checklist(plan.arguments).splitlines() if "[ ]" in line[:8])
     if said := next(filter(None, (str(step.text).strip() for step in reversed(run.steps))), None):
         lines.append(f"- The model last said: {shorten(said, 300)}")
     return "\n".join(lines)

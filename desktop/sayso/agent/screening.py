@@ -1,12 +1,14 @@
 """The user's block patterns and plain-language policies, applied to messages, answers and writes."""
 
-import re
 from itertools import takewhile
 from typing import Literal
 
 import msgspec
 
-from sayso.agent.asides import ask_aside
+from sayso.agent.asides import Ask
+from sayso.agent.endings import passes
+from sayso.agent.plans import objection_without_plan
+from sayso.agent.roles import Role
 from sayso.consent.guardrails import Guardrails
 from sayso.consent.policy import Verdict
 from sayso.journal import events as ev
@@ -14,8 +16,6 @@ from sayso.journal.log import Log
 from sayso.journal.state import Run
 from sayso.journal.values import Json
 from sayso.models.failures import ModelError
-from sayso.models.model import Model
-from sayso.settings.file import SettingsFile
 from sayso.settings.rules import Policy
 from sayso.text import shorten
 from sayso.tools.contract import Tool
@@ -31,14 +31,13 @@ Reply PASS if it keeps to the policy. Otherwise reply FAIL, a colon, and the rea
 class Screen:
     """A check can block or warn. No verdict of a model ever allows anything."""
 
-    def __init__(
-        self, log: Log, run: Run, model: Model, settings: SettingsFile, guardrails: Guardrails
-    ) -> None:
+    def __init__(self, log: Log, run: Run, role: Role, guardrails: Guardrails, ask: Ask) -> None:
         self._log = log
         self._run = run
-        self._model = model
-        self._settings = settings
+        self._role = role
         self._guardrails = guardrails
+        self._ask = ask
+        self.awaits_schema = role.answer_schema is not None
         self._seen = run.steps[-1].seq if run.steps else 0
         self._objections: dict[str, Verdict | None] = {}
 
@@ -46,13 +45,13 @@ class Screen:
     def holds_answers(self) -> bool:
         """Whether text must wait for its check, rather than stream."""
         blocking = (policy for policy in self._policies("output") if policy.action == "block")
-        return bool(self._settings.read().guardrails.block) or any(blocking)
+        return self.awaits_schema or bool(self._guardrails.configured.block) or any(blocking)
 
     async def check_messages(self) -> str | None:
         """Why a new message of the user's is blocked, if one is. It is then left out of every request."""
         blocked = None
         while message := self._next_message():
-            verdict = await self._check("input", "a message from the user", message.text)
+            verdict = await self._check(self._policies("input"), "a message from the user", message.text)
             self._seen = message.seq
             if verdict and verdict.action == "deny":
                 blocked = f"Your message was not sent to the assistant ({verdict.reason})."
@@ -63,7 +62,11 @@ class Screen:
 
     async def check_answer(self, text: str) -> str:
         """The text, or what is shown in its place."""
-        verdict = await self._check("output", "an assistant's answer", text) if text.strip() else None
+        verdict = (
+            await self._check(self._policies("output"), "an assistant's answer", text)
+            if text.strip()
+            else None
+        )
         if verdict and verdict.action == "deny":
             return f"[This answer is withheld ({verdict.reason}).]"
         if verdict:
@@ -71,13 +74,21 @@ class Screen:
         return text
 
     async def check_call(self, tool: Tool, arguments: Json) -> Verdict | None:
-        if not self._policies("output"):
+        role, policies = self._role, self._policies("output")
+        writes = tool.effect_of(arguments) == "write"
+        if role.plan_first and writes and (objection := objection_without_plan(self._run)):
+            return objection
+        if tool.name == "remember" and role.assistant.memory_policy:
+            policies.append(
+                Policy(f"Only this may be remembered: {role.assistant.memory_policy}", action="block")
+            )
+        if not policies:
             return None
         text = f"{tool.name} {msgspec.json.encode(arguments).decode()}"
         if text not in self._objections:
             try:
                 self._objections[text] = await self._check(
-                    "output", "an action that an assistant asks for", text
+                    policies, "an action that an assistant asks for", text
                 )
             except ModelError as error:
                 return Verdict("deny", f"guardrail: the policy could not be checked: {error}")
@@ -90,17 +101,17 @@ class Screen:
         return next((x for x in reversed(unseen) if isinstance(x, ev.NoteAdded) and x.author == "user"), None)
 
     def _policies(self, stage: Literal["input", "output"]) -> list[Policy]:
-        return [policy for policy in self._settings.read().guardrails.policies if policy.on == stage]
+        return [policy for policy in self._guardrails.configured.policies if policy.on == stage]
 
-    async def _check(self, stage: Literal["input", "output"], what: str, text: str) -> Verdict | None:
+    async def _check(self, policies: list[Policy], what: str, text: str) -> Verdict | None:
         if self._guardrails.blocks(text):
             return Verdict("deny", "guardrail: it matches a blocked pattern")
         warnings = []
-        for policy in self._policies(stage):
+        for policy in policies:
             instructions = _INSTRUCTIONS.format(policy=policy.text, what=what)
             material = msgspec.json.encode(self._guardrails.mask(text)).decode()
-            reply = await ask_aside(self._log, self._run, self._model, "policy check", instructions, material)
-            if re.fullmatch(r"\W*PASS\b(?!.*\bFAIL\b).*", reply, re.IGNORECASE | re.DOTALL):
+            reply = await self._ask("policy check", instructions, material)
+            if passes(reply):
                 continue
             # An unclear verdict counts against it. A blocked text's reason could quote that text.
             name = f"the policy “{shorten(policy.text, 120)}”"

@@ -7,7 +7,10 @@ from pathlib import Path
 from sayso.agent.attachments import Enclosure
 from sayso.agent.decisions import Decision, storable
 from sayso.agent.drive import Drive, close_open_calls
-from sayso.agent.loop import Agent, Ending
+from sayso.agent.endings import Ending
+from sayso.agent.loop import Agent
+from sayso.agent.roles import AUTO
+from sayso.consent.offers import take_up
 from sayso.consent.outcomes import close_unfinished
 from sayso.consent.undo import last_undoable, undo
 from sayso.consent.validation import Validator
@@ -16,6 +19,7 @@ from sayso.journal import events as ev
 from sayso.journal.log import Listener, Log
 from sayso.journal.state import Call, Run, Step
 from sayso.journal.values import AnswerAction, Json, Offer, RunOptions
+from sayso.settings.shelf import slug
 from sayso.text import shorten, well_formed
 
 MAX_MESSAGE = 10_000_000
@@ -27,7 +31,7 @@ class Session:
     def __init__(self, log: Log, agent: Agent, title: str = "") -> None:
         self.conversation = log.conversation
         self.title = title
-        self._log = log
+        self.log = log
         self._agent = agent
         self._drive: Drive | None = None
         self._queued: list[tuple[str, RunOptions, Sequence[Enclosure]]] = []
@@ -38,7 +42,7 @@ class Session:
         return self._drive is not None and self._drive.active
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
-        return self._log.subscribe(listener)
+        return self.log.subscribe(listener)
 
     def send(self, text: str, options: RunOptions, enclosures: Sequence[Enclosure] = ()) -> None:
         """Start a run, cancelling what an earlier one left pending. During a run, add a note to it."""
@@ -47,14 +51,12 @@ class Session:
         if len(text) > MAX_MESSAGE:
             raise SaysoError(f"A message can have {MAX_MESSAGE:,} characters. Put longer text in a file.")
         text = well_formed(text)
-        attachments = tuple(enclosure.store(self._log.blobs) for enclosure in enclosures)
+        attachments = tuple(enclosure.store(self.log.blobs) for enclosure in enclosures)
         if self._drive and self._drive.active:
             if self._drive.ending_now:
                 self._queued.append((text, options, enclosures))
             else:
-                self._log.append(
-                    ev.NoteAdded(parent=self._last_run().seq, text=text, attachments=attachments)
-                )
+                self.log.append(ev.NoteAdded(parent=self._last_run().seq, text=text, attachments=attachments))
             return
         self._check_ready(options)
         with self.claimed():
@@ -87,7 +89,7 @@ class Session:
             card = self._call(call_id).approval
             if card is None or offer not in card.offers:
                 raise SaysoError("The card does not offer that.")
-            self._agent.take_up(offer)
+            take_up(offer, self._agent.settings)
         self.decide([Decision(call_id, "approve", arguments)])
 
     def revise(self, call_id: str, arguments: Json) -> None:
@@ -108,7 +110,7 @@ class Session:
                     raise SaysoError(f"Call {call.id} is not waiting for approval.")
                 if call.approval is not shown[call.id]:
                     raise SaysoError("This card has changed in another Sayso process. Check it once more.")
-            self._log.append(*(each.event(self._call(each.call)) for each in decisions), durable=True)
+            self.log.append(*(each.event(self._call(each.call)) for each in decisions), durable=True)
             self.resume()
 
     def answer(self, question_id: str, action: AnswerAction, content: Json | None = None) -> None:
@@ -124,8 +126,12 @@ class Session:
             answered = ev.QuestionAnswered(
                 parent=call.seq, call=call.id, question=question_id, action=action, content=content
             )
-            self._log.append(answered, durable=True)
+            self.log.append(answered, durable=True)
             self.resume()
+
+    def rate(self, run: Run, good: bool, note: str = "") -> None:
+        with self.claimed():
+            self.log.append(ev.Rated(parent=run.seq, good=good, note=well_formed(note.strip())))
 
     def stop(self) -> None:
         if self._drive and self._drive.active:
@@ -147,11 +153,11 @@ class Session:
             if not self.running:
                 for call in self._last_run().calls:
                     if call.started and not call.finished:
-                        close_unfinished(self._log, call, "Sayso was interrupted")
+                        close_unfinished(self.log, call, "Sayso was interrupted")
             calls = last_undoable(self.conversation) if call_ids is None else [*map(self._call, call_ids)]
             self._undoing = True
             try:
-                await undo(self._log, calls)
+                await undo(self.log, calls)
             finally:
                 self._undoing = False
             return calls
@@ -162,7 +168,7 @@ class Session:
 
     def stored(self, digest: str) -> Path:
         """The file that holds an attachment, an image or a table."""
-        return self._log.blobs.path(digest)
+        return self.log.blobs.path(digest)
 
     async def settled(self) -> None:
         """Return when no run is under way."""
@@ -182,32 +188,33 @@ class Session:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Keep other processes out of this conversation, having caught up with what they did."""
-        self._log.claim()
+        self.log.claim()
         try:
             yield
         finally:
-            self._log.release()
+            self.log.release()
 
     def _start(self, *events: ev.Event) -> None:
-        limits = self._agent.limits()
-        with self._log.telling_afterwards():  # so that listeners find the session running
-            self._log.append(*events)
-            self._log.claim()  # until the drive is over
-            self._drive = Drive(self._agent, self._log, self._last_run(), limits, self._on_drive_over)
+        with self.log.telling_afterwards():  # so that listeners find the session running
+            self.log.append(*events)
+            self.log.claim()  # until the drive is over
+            self._drive = Drive(self._agent, self.log, self._last_run(), self._on_drive_over)
 
     def _on_drive_over(self) -> None:
-        self._log.release()
+        self.log.release()
         if not self.running:
             self._drive = None
         while self._queued and not (self._drive and self._drive.ending_now):
             self.send(*self._queued.pop(0))
 
     def _give_up(self, run: Run, why: str) -> None:
-        close_open_calls(self._log, run, why)
+        close_open_calls(self.log, run, why)
         if run.finished is None or run.finished.status == "waiting":
-            self._log.append(ev.RunFinished(parent=run.seq, status="stopped"))
+            self.log.append(ev.RunFinished(parent=run.seq, status="stopped"))
 
     def _check_ready(self, options: RunOptions) -> None:
+        if options.assistant and slug(options.assistant) != AUTO:
+            self._agent.staffing.assistants.get(options.assistant)
         if options.workspace is not None and not Path(options.workspace).is_dir():
             raise SaysoError(f"The workspace {options.workspace} is not there any more. Choose another.")
 

@@ -27,19 +27,24 @@ class SlashCommands:
 
     async def expand(self, message: str, options: RunOptions, run_seq: int) -> ev.NoteAdded | None:
         """What the message brings in, if it starts with a command."""
-        typed = _COMMAND.match(message)
-        if typed is None:
+        if (typed := split_command(message)) is None:
             return None
-        name = typed[1].casefold().rstrip(",:")
+        name = typed[0]
         command = next((x for x in await self.list(options) if x.name.casefold() == name), None)
         if command is None:
             return None
         try:
-            text, label = await command.expand(message[typed.end() :].strip()), _LOADED + command.name
+            text, label = await command.expand(typed[1]), _LOADED + command.name
         except SaysoError as error:
             text = f"The command /{command.name} failed, so tell the user why: {error}"
             label = f"{_FAILED}{command.name}: {shorten(str(error), 300)}"
         return ev.NoteAdded(parent=run_seq, text=well_formed(text), author="sayso", label=well_formed(label))
+
+
+def split_command(message: str) -> tuple[str, str] | None:
+    """The name and the rest of a message that starts with /name."""
+    typed = _COMMAND.match(message)
+    return (typed[1].casefold().rstrip(",:"), message[typed.end() :].strip()) if typed else None
 
 
 def is_expansion(note: ev.NoteAdded) -> bool:

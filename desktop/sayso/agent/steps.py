@@ -15,6 +15,7 @@ from sayso.journal import events as ev
 from sayso.journal.log import Log, new_id
 from sayso.journal.requests import Request, rebuild_request
 from sayso.journal.state import Run, Step
+from sayso.journal.values import RunOptions
 from sayso.models.dialect import Completion, WireCall
 from sayso.models.failures import ModelError
 from sayso.models.model import Model
@@ -27,13 +28,16 @@ SAVE_INTERVAL = 1.0
 
 
 class Stepper:
-    def __init__(self, log: Log, model: Model, context: ContextBuilder, screen: Screen) -> None:
+    def __init__(
+        self, log: Log, run: Run, options: RunOptions, model: Model, context: ContextBuilder, screen: Screen
+    ) -> None:
         self._log = log
         self._model = model
         self._context = context
         self._screen = screen
-        self._previous = rebuild_request(log.conversation.steps)
-        self._wire_ids = {call.requested.wire_id for call in log.conversation.calls.values()}
+        self._previous = rebuild_request(run.thread.steps)
+        self._options = options
+        self._wire_ids = {call.requested.wire_id for step in run.thread.steps for call in step.calls}
 
     async def take(self, run: Run, instructions: str, tools: Sequence[Tool]) -> None:
         """Raises ModelError once retrying is no use. Taking the step again then loses nothing."""
@@ -56,11 +60,19 @@ class Stepper:
 
     def _start(self, run: Run, request: Request, sizes: dict[str, int]) -> Step:
         last = run.steps[-1] if run.steps else None
-        if last and not last.finished and last.options == run.options and request == self._previous:
+        if last and not last.finished and last.options == self._options and request == self._previous:
             self._log.append(ev.StepRetried(parent=last.seq, reason="Trying again."))
         else:
             changes, window = request.changes_since(self._previous), self._context.window.tokens
-            self._log.append(ev.StepStarted(parent=run.seq, request=changes, sizes=sizes, window=window))
+            self._log.append(
+                ev.StepStarted(
+                    parent=run.seq,
+                    request=changes,
+                    sizes=sizes,
+                    window=window,
+                    options=None if self._options == run.options else self._options,
+                )
+            )
             self._previous = request
         return run.steps[-1]
 
@@ -96,7 +108,7 @@ class Stepper:
         reply = completion.reply
         if text != reply.text:
             reply = replace(reply, text=text, thought="", replay=None)
-        if draft.held and text:
+        if draft.held and text and not self._screen.awaits_schema:
             self._log.stream(ev.TextDelta(parent=step.seq, text=text))
         finished = ev.StepFinished(
             parent=step.seq,

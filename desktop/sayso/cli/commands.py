@@ -14,6 +14,7 @@ from sayso.agent.conversations import Conversations
 from sayso.agent.engine import Engine
 from sayso.agent.session import Session
 from sayso.cli.json_lines import JsonLines, write_event
+from sayso.cli.memory import manage_memory
 from sayso.cli.options import UsageError, resolve_file, resolve_options, resolve_workspace, with_credentials
 from sayso.cli.server_prompts import ask_about_servers
 from sayso.cli.stdin import Lines
@@ -40,6 +41,8 @@ def run_headless(flags: Namespace, settings: SettingsFile, load_engine: Callable
                 return await _undo(flags, engine.conversations)
             if flags.command == "trace":
                 return _trace(flags, engine.conversations)
+            if flags.command == "memory":
+                return await manage_memory(flags, engine.memories)
             if flags.command == "tools":
                 config = resolve_file(flags.mcp_config) if flags.mcp_config else None
                 return await search_tools(engine.outfitter, RunOptions(mcp_config=config))
@@ -65,6 +68,8 @@ def _options(flags: Namespace, settings: SettingsFile, session: Session | None) 
     if flags.command == "run" and not flags.prompt.strip():
         raise UsageError("The prompt is empty.")
     earlier = session.conversation.runs[-1].options if session else None
+    if earlier and flags.command == "run":
+        earlier = replace(earlier, schema=None)  # it was for that answer
     options = resolve_options(flags, settings.read(), earlier)
     if not options.base_url or not options.model:
         raise UsageError("No model is set up. Pass --base-url and --model, or add a provider in the window.")
@@ -94,17 +99,22 @@ async def _run(flags: Namespace, session: Session, options: RunOptions) -> int:
         last = runs[-1].finished if flags.command == "resume" else None
         if last and last.status == "answered":
             front.begin()
+            streamed = False
         else:
-            await _attend(flags, session, options, front)
+            streamed = await _attend(flags, session, options, front)
     finished = runs[-1].finished
     assert finished is not None
+    if finished.status == "answered" and not flags.json and not streamed:
+        print(visible(finished.text))  # a checked answer, or a saved script's result
     front.end(finished)
     return EXIT_CODES[finished.status]
 
 
 async def _attend(
     flags: Namespace, session: Session, options: RunOptions, front: JsonLines | Terminal
-) -> None:
+) -> bool:
+    """Whether the answer was shown as it streamed."""
+    speakers: set[int] = set()
     lines = Lines()
     # Commands piped in ahead are taken before the run looks at anything again. So they answer the
     # requests as those were last shown, never a fresh preview that their sender cannot have seen.
@@ -120,6 +130,12 @@ async def _attend(
     stop_collecting()
 
     def show(event: ev.Event | ev.Delta) -> None:
+        # A sub-agent's words are not the answer. Its calls and cards are shown like any other.
+        is_speech = isinstance(event, ev.TextDelta | ev.ThoughtDelta | ev.TextWasThought)
+        if is_speech and session.conversation.run_at(event.parent).caller:
+            return
+        if isinstance(event, ev.TextDelta):
+            speakers.add(event.parent)
         try:
             front.show(event)
         except BrokenPipeError:
@@ -144,6 +160,7 @@ async def _attend(
     listening = asyncio.create_task(listen())
     await session.settled()
     listening.cancel()
+    return any(step.seq in speakers for step in session.conversation.runs[-1].steps[-1:])
 
 
 async def _undo(flags: Namespace, conversations: Conversations) -> int:
@@ -159,6 +176,8 @@ def _trace(flags: Namespace, conversations: Conversations) -> int:
             raise SaysoError(
                 f"There is no step {flags.request}: it has {count(len(conversation.steps), 'step')}."
             )
+        if recipe := conversation.steps[flags.request - 1].started.recipe:
+            raise SaysoError(f"Step {flags.request} ran the saved script /{recipe}, and made no request.")
         body = rebuild_request(conversation.steps[: flags.request]).body()
         if sys.stdout.isatty():
             print(visible(body.decode()))

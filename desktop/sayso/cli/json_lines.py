@@ -152,7 +152,8 @@ def _announce_approval(call: Call) -> None:
         warnings=[*filter(None, [notice]), *preview.warnings],
         origins=[msgspec.structs.asdict(origin) for origin in call.approval.origins],
         offers=[offer.label for offer in call.approval.offers],
-        parent=call.caller.id if call.caller else None,
+        parent=caller.id if (caller := call.caller or call.step.run.caller) else None,
+        assistant=call.step.run.options.assistant if call.step.run.caller else None,
     )
 
 

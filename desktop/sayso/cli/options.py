@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sayso.errors import SaysoError
-from sayso.journal.values import RunOptions
+from sayso.journal.values import Json, RunOptions
 from sayso.models.presets import normalise_address
 from sayso.settings.keys import Keys
 from sayso.settings.schema import Provider, Settings
@@ -39,6 +39,10 @@ def resolve_options(flags: Namespace, settings: Settings, earlier: RunOptions | 
         model=well_formed(flags.model or options.model),
         api=flags.api or options.api,
         max_steps=flags.max_steps or options.max_steps,
+        fixed_model=bool(flags.base_url or flags.model) or options.fixed_model,
+        assistant=well_formed(flags.assistant or options.assistant),
+        memory=options.memory and not flags.no_memory,
+        schema=_read_schema(flags.schema) if flags.schema else options.schema,
         context_tokens=flags.context_tokens or options.context_tokens,
         mcp_config=resolve_file(flags.mcp_config) if flags.mcp_config else options.mcp_config,
         workspace=resolve_workspace(flags.workspace) if flags.workspace else options.workspace,
@@ -52,6 +56,16 @@ def resolve_workspace(folder: str) -> str:
     if well_formed(path) != path:
         raise UsageError(f"The name of {folder} is not valid UTF-8. Rename the folder.")
     return path
+
+
+def _read_schema(name: str) -> Json:
+    from sayso.consent.validation import read_schema
+
+    try:
+        with open(resolve_file(name), "rb") as file:
+            return read_schema(file.read(1 << 20), name)
+    except (OSError, SaysoError) as error:
+        raise UsageError(f"--schema: {error}") from None
 
 
 def resolve_file(name: str) -> str:

@@ -33,6 +33,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     tools = _subcommands(command("tools", "work with connected tools"))
     search = tools.add_parser("search", help="for each line of stdin, print the 10 best tools as JSON")
     search.add_argument("--mcp-config", metavar="FILE")
+    _add_memory_actions(command("memory", "list and manage what Sayso remembers"))
     for each in (resume, undo, trace):
         each.add_argument("conversation", metavar="ID")
     for each in (run, resume):
@@ -54,12 +55,34 @@ def _subcommands(parser: argparse.ArgumentParser) -> "argparse._SubParsersAction
     return parser.add_subparsers(dest="action", required=True, metavar="ACTION")
 
 
+def _add_memory_actions(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+    for name, summary, positionals in (
+        ("list", "all of them, proposed ones too (the default)", ()),
+        ("search", "the best matches", ("text",)),
+        ("add", "keep a fact", ("text",)),
+        ("keep", "keep a proposed or replaced one", ("id",)),
+        ("edit", "reword one", ("id", "text")),
+        ("delete", "delete one", ("id",)),
+        ("clear", "delete them all", ()),
+        ("export", "all of them as JSON", ()),
+    ):
+        action = actions.add_parser(name, help=summary)
+        for positional in positionals:
+            action.add_argument(positional, metavar=positional.upper())
+    actions.choices["add"].add_argument("--workspace", metavar="DIR", help="only for this workspace")
+    actions.choices["clear"].add_argument("--yes", action="store_true")
+
+
 def _add_run_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("run options")
     group.add_argument("--workspace", metavar="DIR", help="the folder that the run may touch")
     group.add_argument("--base-url", metavar="URL", help="the model's server; its key is SAYSO_API_KEY")
     group.add_argument("--model", metavar="NAME")
     group.add_argument("--api", choices=("chat", "responses"))
+    group.add_argument("--assistant", metavar="NAME", help='or "auto", to have one chosen')
+    group.add_argument("--schema", metavar="FILE", help="a JSON Schema that the answer must meet")
+    group.add_argument("--no-memory", action="store_true", help="neither use nor propose memories")
     group.add_argument("--max-steps", metavar="N", type=_positive)
     group.add_argument(
         "--context-tokens", metavar="N", type=_positive, help="the size of the model's context"

@@ -35,6 +35,9 @@ class LentContext:
         self.workspace = policy.workspace
         self._toolbox = toolbox
         self.conversation = log.conversation
+        self.call_id = call.id
+        self.options = policy.options
+        self.assistant = policy.assistant
         self.room = room
         self.nested = call.caller is not None
         self._call_tools = call_tools

@@ -92,7 +92,7 @@ class Gate:
     async def _end_interrupted(self, call: Call) -> None:
         """A script cannot be taken up again. Cards that a clean exit left pending still get their answer."""
         pending = [child for child in call.children if child.finished is None]
-        endings = call.step.run.endings
+        endings = call.step.run.root.endings
         if pending and endings and endings[-1].seq > pending[-1].seq:
             await self.settle(pending)
         close_unfinished(self._log, call, "Sayso was interrupted")

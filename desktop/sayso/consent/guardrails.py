@@ -9,6 +9,7 @@ from sayso.consent.destinations import leaves
 from sayso.consent.masks import MASK, PATTERN_SECONDS, Masker
 from sayso.journal.state import Conversation
 from sayso.journal.values import Json
+from sayso.settings import rules
 from sayso.settings.file import SettingsFile
 from sayso.settings.keys import Keys
 from sayso.tools.contract import Result, Target, ToolError
@@ -18,14 +19,22 @@ _LARGEST_RESTORED = 64 << 20
 
 
 class Guardrails:
-    def __init__(self, settings: SettingsFile, keys: Keys, conversation: Conversation) -> None:
+    def __init__(
+        self, settings: SettingsFile, keys: Keys, conversation: Conversation, own: rules.Guardrails
+    ) -> None:
+        """`own` are the assistant's, which add to those in the settings."""
+        self._own = own
         self._settings = settings
         self._keys = keys
         # No server ever sees the exact time at which the conversation began.
-        self._masker = Masker(keys, lambda: f"{conversation.id}{conversation.runs[0].started.at!r}")
+        self._masker = Masker(keys, lambda: repr(conversation.runs[0].started.at))
+
+    @property
+    def configured(self) -> rules.Guardrails:
+        return self._settings.read().guardrails.joined(self._own)
 
     def blocks(self, text: str) -> bool:
-        for pattern in self._settings.read().guardrails.block:
+        for pattern in self.configured.block:
             import regex
 
             try:
@@ -36,14 +45,14 @@ class Guardrails:
         return False
 
     def blocks_call(self, arguments: Json) -> bool:
-        if not self._settings.read().guardrails.block:
+        if not self.configured.block:
             return False
         return self.blocks("\n".join(str(value) for _, value in leaves(arguments)))
 
     def mask(self, text: str, typed: bool = False) -> str:
         """In what the user `typed`, only their own patterns and Sayso's own keys are masked."""
         try:
-            return self._masker.mask(text, self._settings.read().guardrails.mask, known_forms=not typed)
+            return self._masker.mask(text, self.configured.mask, known_forms=not typed)
         except TimeoutError:
             return "[Withheld: one of the user's mask patterns took too long on this text.]"
 
@@ -53,7 +62,7 @@ class Guardrails:
 
     async def screen(self, result: Result) -> Result:
         """A result as the model or a script may have it."""
-        guardrails = self._settings.read().guardrails
+        guardrails = self.configured
         if len(result.text) <= _QUICK and result.data is None and not (guardrails.mask or guardrails.block):
             return self._screen(result, ())
         return await asyncio.to_thread(self._screen, result, guardrails.mask)
@@ -77,7 +86,7 @@ class Guardrails:
         """
         if not any(isinstance(value, str) and MASK.search(value) for _, value in leaves(arguments)):
             return arguments
-        patterns = self._settings.read().guardrails.mask
+        patterns = self.configured.mask
 
         def restore() -> Json:
             original = _text_of(Path(targets[0].value)) if [x.kind for x in targets] == ["path"] else ""

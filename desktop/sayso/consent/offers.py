@@ -50,7 +50,7 @@ def offers_for(
     scopes: dict[str, dict[str, Any]] = {"in this conversation": {"conversation": conversation}, "always": {}}
     if tool.effect == "send" and not any(target.kind == "site" for target in targets):
         scopes = {
-            "for the rest of this run": {"conversation": conversation, "run": call.step.run.seq},
+            "for the rest of this run": {"conversation": conversation, "run": call.step.run.root.seq},
             **scopes,
         }
     # One click must not make a planted destination permanent.

@@ -80,11 +80,11 @@ def close_unfinished(log: Log, call: Call, why: str) -> None:
     made: tuple[Change, ...] | None = ()
     if call.decided and call.decided.decision == "reject":
         status, text = "rejected", rejection(call.decided.note)
-    elif call.children:
-        for child in call.children:
+    elif children := call.subrun.calls if call.subrun else call.children:
+        for child in children:
             if child.finished is None:
                 close_unfinished(log, child, why)
-        tally = Counter(f"{child.tool} {child.finished.status}" for child in call.children if child.finished)
+        tally = Counter(f"{child.tool} {child.finished.status}" for child in children if child.finished)
         made_calls = ", ".join(f"{number} × {outcome}" for outcome, number in tally.items())
         status, text = "cancelled", f"Ended early, because {why}. The calls that it had made: {made_calls}."
     elif call.started is None:

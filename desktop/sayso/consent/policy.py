@@ -9,7 +9,8 @@ from typing import Literal
 from sayso.consent.destinations import Destination
 from sayso.consent.paths import is_within, looks_secret, steers_programs
 from sayso.consent.rules import Matcher, is_sensitive
-from sayso.journal.values import Json
+from sayso.journal.values import Json, RunOptions
+from sayso.settings.assistant import Assistant
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
 from sayso.settings.rules import Rule
@@ -44,9 +45,17 @@ def strictest(*verdicts: Verdict) -> Verdict:
 
 class Policy:
     def __init__(
-        self, settings: SettingsFile, folders: Folders, workspace: Path | None, conversation: str, run: int
+        self,
+        settings: SettingsFile,
+        folders: Folders,
+        conversation: str,
+        run: int,
+        options: RunOptions,
+        assistant: Assistant,
     ) -> None:
-        self.workspace = workspace
+        self.options = options
+        self.assistant = assistant
+        self.workspace = Path(options.workspace) if options.workspace else None
         self._settings = settings
         self._scopes = (("", 0), (conversation, 0), (conversation, run))
         own = (folders.settings, folders.data, settings.path.resolve())
@@ -65,6 +74,8 @@ class Policy:
         effect = tool.effect_of(arguments)
         if effect == "write" and self._settings.read().read_only:
             return Verdict("deny", "read-only mode")
+        if effect == "write" and self.assistant.read_only:
+            return Verdict("deny", "the assistant is read-only")
         if any(target.kind in ("path", "area") and self._is_own(target.value) for target in targets):
             return _OWN_DATA
         matchers = self._matchers(tool.name)

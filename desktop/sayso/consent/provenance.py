@@ -10,7 +10,7 @@ from itertools import islice
 from sayso.consent.destinations import Destination, leaves
 from sayso.journal import events as ev
 from sayso.journal.log import Log
-from sayso.journal.state import Call
+from sayso.journal.state import Call, Run
 from sayso.journal.values import Json, Origin
 from sayso.text import shorten
 
@@ -99,7 +99,7 @@ class Provenance:
         return None
 
     def _fold(self, outside: _Outside) -> str:
-        key = outside.blob or outside.call
+        key = outside.blob or outside.call or outside.text
         if key not in self._folded:
             whole = self._log.blobs.path(key).read_text("utf-8") if outside.blob else outside.text
             self._folded[key] = whole.casefold()
@@ -112,6 +112,10 @@ class Provenance:
             for attachment in conversation.attachments
             if attachment.is_text
         ]
+        notes = (x for run in conversation.nodes.values() if isinstance(run, Run) for x in run.entries)
+        for note in notes:
+            if isinstance(note, ev.NoteAdded) and note.source == "passages":
+                outside.append(_Outside("", "a passage from your documents", note.text, "", ""))
         for other in conversation.calls.values():
             finished = other.finished
             if finished and finished.seq < call.seq and finished.status in ("ok", "error"):
@@ -125,7 +129,9 @@ class Provenance:
         conversation = self._log.conversation
         for run in conversation.runs:
             yield run.started.text
-            yield from (x.text for x in run.entries if isinstance(x, ev.NoteAdded) and x.author == "user")
+            notes = (x for x in run.entries if isinstance(x, ev.NoteAdded))
+            # The user has approved each memory.
+            yield from (note.text for note in notes if note.author == "user" or note.source == "memories")
         for call in conversation.calls.values():
             for event in call.history:
                 if isinstance(event, ev.QuestionAnswered):

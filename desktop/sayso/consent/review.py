@@ -18,6 +18,8 @@ from sayso.settings.rules import Rule
 from sayso.text import well_formed
 from sayso.tools.contract import CallContext, Plan, Target, Tool, ToolError
 
+_INSISTS = "it always asks"
+
 # A second opinion on a write, such as a model's. It can only make a verdict stricter.
 Objection = Callable[[Tool, Json], Awaitable[Verdict | None]]
 
@@ -59,6 +61,8 @@ class Reviewer:
             call, destinations(tool, arguments, targets, policy.workspace)
         )
         verdict = policy.judge(tool, arguments, targets, [suspect.destination for suspect in suspects])
+        if tool.insists(arguments, context):
+            verdict = strictest(verdict, Verdict("ask", _INSISTS))
         if (effect != "read" or tool.provider) and verdict.action != "deny":
             if self.guardrails.blocks_call(arguments):
                 verdict = Verdict("deny", "guardrail: its arguments match a blocked pattern")
@@ -95,7 +99,7 @@ class Reviewer:
         def would_run(rule: Rule) -> bool:
             verdict = self.policy.judge(tool, arguments, targets, suspects, supposing=rule)
             return (
-                not proposal.failure
+                not (proposal.failure or proposal.verdict.reason == _INSISTS)
                 and self.policy.judge_plan(tool, arguments, plan, verdict).action == "allow"
             )
 

@@ -1,5 +1,6 @@
 """Checking values against JSON Schemas that may come from anywhere."""
 
+import json
 import re
 from datetime import datetime
 from itertools import islice
@@ -9,6 +10,8 @@ from jsonschema.exceptions import UnknownType, ValidationError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from sayso.errors import SaysoError
+from sayso.journal.arguments import check_depth
 from sayso.journal.values import Json
 from sayso.text import shorten
 
@@ -26,6 +29,20 @@ class Validator:
             return [_describe(error) for error in islice(self._validator.iter_errors(value), 5)]  # type: ignore[arg-type]
         except (Unresolvable, SchemaError, UnknownType, RecursionError) as error:
             return [f"The schema cannot be used: {shorten(str(error), 200)}"]
+
+
+def read_schema(text: str | bytes, what: str) -> Json:
+    """A JSON Schema from its text. Raises SaysoError, which starts with `what`."""
+    try:
+        schema = json.loads(text)
+        check_depth(schema)
+        if not isinstance(schema, dict):
+            raise ValueError("it must be a JSON object")
+        validators.validator_for(schema, default=Draft202012Validator).check_schema(schema)
+    except (ValueError, TypeError, RecursionError, SchemaError) as error:
+        cause = shorten(getattr(error, "message", str(error)), 200)
+        raise SaysoError(f"{what} is not a JSON Schema: {cause}") from None
+    return schema
 
 
 def _format_checker() -> FormatChecker:

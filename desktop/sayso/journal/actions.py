@@ -29,7 +29,7 @@ def actions_in(events: Sequence[ev.Event], conversation: Conversation) -> Iterat
                 yield Action(
                     conversation=conversation.id,
                     call=call.id,
-                    run=call.step.run.seq,
+                    run=call.step.run.root.seq,
                     at=event.at,
                     tool=call.tool,
                     title=event.title or (call.approval.preview.summary if call.approval else call.tool),

@@ -50,7 +50,7 @@ class NoteAdded(Event, kw_only=True):
     text: str
     author: Literal["user", "sayso"] = "user"
     label: str = ""  # what a transcript shows in place of a long text of Sayso's: "Skill: invoices"
-    source: Literal["", "memories", "passages"] = ""  # recalled for one request, and dropped first
+    source: Literal["", "memories", "passages", "feedback"] = ""
     references: tuple[Reference, ...] = ()
     attachments: tuple[Attachment, ...] = ()
 
@@ -79,6 +79,25 @@ class Compacted(Event, kw_only=True):
     after: int
 
 
+class Routed(Event, kw_only=True):
+    """What Auto decided for a run."""
+
+    route: Literal["direct", "documents", "assistant"]
+    assistant: str = ""
+
+
+class Rated(Event, kw_only=True):
+    good: bool
+    note: str = ""
+
+
+class Branched(Event, kw_only=True):
+    """The events before this one are copies of another conversation's."""
+
+    origin: str
+    point: int  # the `seq` that the user branched from
+
+
 class ToolsLoaded(Event, kw_only=True):
     """From now on the model is sent these definitions too."""
 
@@ -96,6 +115,8 @@ class StepStarted(Event, kw_only=True):
     request: RequestChanges
     sizes: dict[str, int]  # bytes of the request by source: "instructions", "tools", …
     window: int | None = None  # the model's context in tokens, if known
+    options: RunOptions | None = None  # when they are not the run's: its assistant has its own model
+    recipe: str = ""  # the saved script that stands in for the model; no request is made
 
 
 class DraftSaved(Event, kw_only=True):
@@ -171,6 +192,13 @@ class CallFinished(CallEvent, kw_only=True):
     seconds: float = 0.0
 
 
+class Delegated(CallEvent, kw_only=True):
+    """Starts a sub-agent's run, which ends with its call. The task is a model's words, not the user's."""
+
+    task: str
+    options: RunOptions
+
+
 class CallUndone(CallEvent, kw_only=True):
     pass
 
@@ -197,6 +225,10 @@ StoredEvent = (
     | Noticed
     | AsideFinished
     | Compacted
+    | Routed
+    | Rated
+    | Branched
+    | Delegated
     | ToolsLoaded
     | RunFinished
     | StepStarted

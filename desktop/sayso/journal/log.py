@@ -64,7 +64,12 @@ class Log:
         for event in events:
             conversation.apply(event)
         if waiting != conversation.waiting or isinstance(events[-1], ev.RunStarted | ev.RunFinished):
-            self._store.update(conversation.id, updated_at=now, waiting=conversation.waiting)
+            self._store.update(
+                conversation.id,
+                updated_at=now,
+                waiting=conversation.waiting,
+                shared_with=_shared_with(conversation),
+            )
         self._tell(*events)
 
     def stream(self, delta: ev.Delta) -> None:
@@ -108,3 +113,9 @@ class Log:
                         logging.getLogger(__name__).exception("A listener failed; the run goes on")
         finally:
             self._holding = False
+
+
+def _shared_with(conversation: Conversation) -> str | None:
+    """What was said about one workspace stays with it, and with memory off it stays here."""
+    private = conversation.withheld - {0} or not all(run.options.memory for run in conversation.runs)
+    return None if private or len(conversation.workspaces) > 1 else next(iter(conversation.workspaces), "")

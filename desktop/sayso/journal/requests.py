@@ -37,7 +37,7 @@ def rebuild_request(steps: Sequence[Step]) -> Request:
     """The request of the last of `steps`, which are a conversation's steps from the first on."""
     head = ""
     items: list[str] = []
-    for step in steps:
+    for step in (step for step in steps if step.run.thread is steps[-1].run.thread):
         changes = step.started.request
         head = changes.head or head
         items[changes.keep :] = changes.add

@@ -33,6 +33,9 @@ def repaired(schema: Json) -> Json:
     for part in made:
         if "$ref" in part and id(referred_to(part["$ref"], root)) not in sound:
             del part["$ref"]
+    for part in made:
+        if "$ref" in part and _leads_back(part, root):
+            del part["$ref"]
     return root
 
 
@@ -49,6 +52,20 @@ def referred_to(reference: object, root: Json) -> Json | None:
         except (LookupError, TypeError, ValueError):
             return None
     return found if isinstance(found, dict) else None
+
+
+def _leads_back(start: Json, root: Json) -> bool:
+    """Whether following its `$ref` returns here for the same value, so that validation would never end."""
+    waiting, met = [referred_to(start["$ref"], root)], set()
+    for part in waiting:
+        if part is start:
+            return True
+        if isinstance(part, dict) and id(part) not in met:
+            met.add(id(part))
+            waiting += [referred_to(part.get("$ref"), root), *map(part.get, ("not", "if", "then", "else"))]
+            waiting += [branch for key in ("allOf", "anyOf", "oneOf") for branch in part.get(key, ())]
+            waiting += part.get("dependentSchemas", {}).values()
+    return False
 
 
 def _mend(schema: Json, made: list[Json], depth: int) -> Json:

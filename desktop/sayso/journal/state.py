@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 from sayso.journal import events as ev
 from sayso.journal.arguments import parse_arguments
-from sayso.journal.values import Attachment, Cut, Json, RunOptions, Usage
+from sayso.journal.values import Attachment, Cut, Json, RunOptions, RunStatus, Usage
+
+PLAN_TOOL = "update_plan"
 
 
 class GrowingText:
@@ -51,6 +53,7 @@ class Call:
     progress: ev.CallProgress | None = None
     output: GrowingText | None = None  # what has streamed while it runs
     questions: tuple[Question, ...] = ()
+    subrun: Run | None = None  # the sub-agent's, for a delegation
     children: list[Call] = field(default_factory=list)
 
     @property
@@ -117,42 +120,79 @@ class Step:
 
 
 @dataclass(slots=True, eq=False)
+class Thread:
+    """One context: the conversation's own, or a sub-agent's."""
+
+    runs: list[Run] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    cut: Cut = field(default_factory=Cut)
+    loaded_tools: list[str] = field(default_factory=list)
+    plan: Call | None = None  # the latest update of the plan
+
+
+@dataclass(slots=True)
+class Spent:
+    steps: int = 0
+    tokens: int = 0
+    dollars: float = 0.0
+
+
+@dataclass(slots=True, eq=False)
 class Run:
     started: ev.RunStarted
     options: RunOptions
+    thread: Thread
+    caller: Call | None = None  # the delegation, for a sub-agent's run
     entries: list[Step | ev.NoteAdded] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)  # nested ones too
+    calls: list[Call] = field(default_factory=list)  # those of its scripts and sub-agents too
     # None while it runs, and after a crash. A resume clears it; `endings` keeps them all.
     finished: ev.RunFinished | None = None
     endings: list[ev.RunFinished] = field(default_factory=list)
     notices: tuple[ev.Noticed, ...] = ()
     compactions: tuple[ev.Compacted, ...] = ()
     asides: tuple[ev.AsideFinished, ...] = ()
-    counted_from: int = 0  # limits count `steps` from here; going on past a limit moves it
-    tokens: int = 0
+    route: ev.Routed | None = None
+    rating: ev.Rated | None = None
+    # What counts against its limits. Going on past a limit starts both afresh.
+    spent: Spent = field(default_factory=Spent)
+    counted_from: int = 0
+    tokens: int = 0  # in all, with its sub-agents
     cost: float | None = 0.0  # None once a step's price is unknown
 
     @property
     def seq(self) -> int:
         return self.started.seq
 
+    @property
+    def lineage(self) -> list[Run]:
+        """This run, and each that it works for."""
+        return [self, *self.caller.step.run.lineage] if self.caller else [self]
+
+    @property
+    def root(self) -> Run:
+        return self.lineage[-1]
+
     def spend(self, usage: Usage, cost: float | None) -> None:
-        self.tokens += usage.input + usage.output
-        self.cost = None if self.cost is None or cost is None else self.cost + cost
+        for run in self.lineage:
+            run.tokens += usage.input + usage.output
+            run.cost = None if run.cost is None or cost is None else run.cost + cost
+            run.spent.tokens += usage.input + usage.output
+            run.spent.dollars += cost or 0.0
 
 
 class Conversation:
     def __init__(self, conversation_id: str) -> None:
         self.id = conversation_id
         self.last_seq = 0
-        self.runs: list[Run] = []
-        self.steps: list[Step] = []
+        self.main = Thread()
+        self.runs = self.main.runs
+        self.steps: list[Step] = []  # its sub-agents' too
+        self.branched: ev.Branched | None = None
+        self.workspaces: set[str] = set()  # all that it has had
         self.calls: dict[str, Call] = {}
         self.attachments: list[Attachment] = []
         self.withheld: set[int] = set()  # the `seq` of each message that a guardrail blocked
-        self.cut = Cut()
-        self.loaded_tools: list[str] = []
         self.open_approvals: dict[str, Call] = {}
         self.open_questions: dict[str, Question] = {}
         self.nodes: dict[int, Run | Step | Call] = {}  # by `seq`, which is how events name their parent
@@ -166,11 +206,15 @@ class Conversation:
         """How many approvals and questions need the user."""
         return len(self.open_approvals) + len(self.open_questions)
 
+    def run_at(self, seq: int) -> Run:
+        """The run that the run, step or call with this `seq` belongs to."""
+        node = self.nodes[seq]
+        return node if isinstance(node, Run) else node.run if isinstance(node, Step) else node.step.run
+
     def apply(self, event: ev.Event) -> None:
         self.last_seq = event.seq
         if isinstance(event, ev.RunStarted):
-            self.nodes[event.seq] = run = Run(event, event.options)
-            self.runs.append(run)
+            self._add_run(event, self.main)
             self.attachments += event.attachments
             return
         parent = self.nodes[event.parent]
@@ -203,10 +247,19 @@ class Conversation:
                     call.output = call.output or GrowingText()
                     call.output.add(progress.output)
 
+    def _add_run(self, started: ev.RunStarted, thread: Thread, caller: Call | None = None) -> Run:
+        self.nodes[started.seq] = run = Run(started, started.options, thread, caller)
+        thread.runs.append(run)
+        self.workspaces.update(filter(None, [run.options.workspace]))
+        return run
+
     def _apply_to_run(self, run: Run, event: ev.Event) -> None:
         if isinstance(event, ev.StepStarted):
-            self.nodes[event.seq] = step = Step(run, len(self.steps) + 1, event, run.options)
+            self.nodes[event.seq] = step = Step(run, len(self.steps) + 1, event, event.options or run.options)
             self.steps.append(step)
+            run.thread.steps.append(step)
+            for each in run.lineage:
+                each.spent.steps += 1
             run.steps.append(step)
             run.entries.append(step)
         elif isinstance(event, ev.NoteAdded):
@@ -217,16 +270,23 @@ class Conversation:
             self.withheld.add(event.withholds)
         elif isinstance(event, ev.Compacted):
             run.compactions += (event,)
-            self.cut = event.cut
+            run.thread.cut = event.cut
         elif isinstance(event, ev.AsideFinished):
             run.asides += (event,)
             run.spend(event.reply.usage, event.cost)
         elif isinstance(event, ev.ToolsLoaded):
-            self.loaded_tools += event.names
+            run.thread.loaded_tools += event.names
+        elif isinstance(event, ev.Routed):
+            run.route = event
+        elif isinstance(event, ev.Rated):
+            run.rating = event
+        elif isinstance(event, ev.Branched):
+            self.branched = event
         elif isinstance(event, ev.RunResumed):
             if run.finished and run.finished.status == "limit":
-                run.counted_from = len(run.steps)
+                run.spent, run.counted_from = Spent(), len(run.steps)
             run.options, run.finished = event.options, None
+            self.workspaces.update(filter(None, [run.options.workspace]))
         elif isinstance(event, ev.RunFinished):
             run.finished = event
             run.endings.append(event)
@@ -254,7 +314,8 @@ class Conversation:
             call = Call(parent.step, event, caller=parent)
             parent.children.append(call)
         self.nodes[event.seq] = self.calls[event.call] = call
-        call.step.run.calls.append(call)
+        for run in call.step.run.lineage:
+            run.calls.append(call)
 
     def _apply_to_call(self, call: Call, event: ev.CallEvent) -> None:
         call.history.append(event)
@@ -266,6 +327,16 @@ class Conversation:
             self.open_approvals.pop(event.call, None)
             for question in call.questions:
                 self.open_questions.pop(question.id, None)
+            if event.status == "ok" and call.tool == PLAN_TOOL:
+                call.step.run.thread.plan = call
+            if run := call.subrun:
+                status: RunStatus = "answered" if event.status == "ok" else "stopped"
+                self._apply_to_run(
+                    run, ev.RunFinished(parent=run.seq, seq=event.seq, at=event.at, status=status)
+                )
+        elif isinstance(event, ev.Delegated):
+            started = ev.RunStarted(seq=event.seq, at=event.at, text=event.task, options=event.options)
+            call.subrun = self._add_run(started, Thread(), call)
         elif isinstance(event, ev.ApprovalRequested):
             call.approval, call.decided, call.started = event, None, None
             self.open_approvals[event.call] = call

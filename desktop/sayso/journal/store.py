@@ -1,5 +1,6 @@
 """Conversations and their events on disk."""
 
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -33,6 +34,7 @@ class ConversationInfo(NamedTuple):
     title: str
     updated_at: float
     waiting: int
+    shared_with: str | None = None
 
 
 class Store:
@@ -79,15 +81,15 @@ class Store:
 
     def actions(self) -> list[Action]:
         """The latest first."""
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             rows = connection.execute(tables.actions.select().order_by(tables.actions.c.at.desc()))
             return [Action._make(row) for row in rows]
 
-    def events(self, conversation: str, after: int = 0) -> list[ev.StoredEvent]:
+    def events(self, conversation: str, after: int = 0, most: int | None = None) -> list[ev.StoredEvent]:
         column = tables.events.c
         query = sa.select(column.body).where(column.conversation == conversation, column.seq > after)
-        with self._transaction() as connection:
-            bodies = connection.scalars(query.order_by(column.seq)).all()
+        with self.transaction() as connection:
+            bodies = connection.scalars(query.order_by(column.seq).limit(most)).all()
         try:
             return _decode(b"[%s]" % b",".join(bodies))
         except msgspec.MsgspecError as error:
@@ -105,39 +107,73 @@ class Store:
         """Those whose title or messages hold every word of `text`."""
         found = self.conversations()
         column = tables.messages.c
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             for word in text.casefold().split():
                 query = sa.select(column.conversation).where(sa.func.instr(column.folded, word) > 0)
                 said_in = set(connection.scalars(query))
                 found = [info for info in found if info.id in said_in or word in info.title.casefold()]
         return found
 
-    def update(self, conversation: str, **fields: str | float) -> None:
+    def update(self, conversation: str, **fields: str | float | None) -> None:
         table = tables.conversations
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             connection.execute(table.update().where(table.c.id == conversation), fields)
 
+    def search_messages(
+        self, words: Sequence[str], workspace: str | None, except_in: str
+    ) -> list[tuple[ConversationInfo, str]]:
+        """The messages with the most of `words`, from conversations that are shared with `workspace`."""
+        table, message = tables.conversations, tables.messages.c
+        score = sum(
+            (sa.cast(sa.func.instr(message.folded, x.casefold()) > 0, sa.Integer) for x in words),
+            sa.literal(0),
+        )
+        query = sa.select(table, message.seq).join(tables.messages)
+        query = query.where(table.c.shared_with == (workspace or ""), table.c.id != except_in, score > 0)
+        with self.transaction() as connection:
+            rows = connection.execute(query.order_by(score.desc(), table.c.updated_at.desc()).limit(8)).all()
+        return [
+            (ConversationInfo._make(row[:-1]), _said_in(self.events(row.id, row.seq - 1, 1)[0]))
+            for row in rows
+        ]
+
     def delete(self, conversation: str) -> None:
-        """Leaves none of its text in the file or the write-ahead log."""
-        table = tables.conversations
-        with self._transaction() as connection:
+        """With the memories that it only proposed. Those that the user kept stay."""
+        table, memory = tables.conversations, tables.memories.c
+        proposals = tables.memories.delete().where(
+            memory.conversation == conversation, memory.status == "proposed"
+        )
+        with self.transaction() as connection:
+            connection.execute(proposals)
             connection.execute(table.delete().where(table.c.id == conversation))
-        with self._transaction() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.forget_deleted()
+        with self._explaining_failures():
             if (blobs := self._blob_folder(conversation)).exists():
                 shutil.rmtree(blobs)
+
+    def forget_deleted(self) -> None:
+        """Deleted rows are overwritten in the file; this clears them from the write-ahead log too."""
+        with self.transaction() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def copy(self, origin: str, conversation: str, events: Sequence[ev.Event]) -> None:
+        """Store a branch, with the blobs that its events may name."""
+        with self._explaining_failures():
+            if (blobs := self._blob_folder(origin)).exists():
+                shutil.copytree(blobs, self._blob_folder(conversation), copy_function=_link_or_copy)
+        self.append(conversation, events, (), durable=False)
 
     def _blob_folder(self, conversation: str) -> Path:
         return self._folder / "blobs" / conversation
 
     def _select(self, condition: sa.ColumnElement[bool]) -> list[ConversationInfo]:
         table = tables.conversations
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             rows = connection.execute(table.select().where(condition).order_by(table.c.updated_at.desc()))
             return [ConversationInfo._make(row) for row in rows]
 
     @contextmanager
-    def _transaction(self) -> Iterator[sa.Connection]:
+    def transaction(self) -> Iterator[sa.Connection]:
         with self._explaining_failures(), self._database.begin() as connection:
             yield connection
 
@@ -152,6 +188,13 @@ class Store:
         return StorageError(f"Sayso cannot use its database {self._path}: {cause}.")
 
 
+def _link_or_copy(source: str, destination: str) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copy2(source, destination)
+
+
 def _writes(
     conversation: str, events: Sequence[ev.Event], actions: Sequence[Action]
 ) -> Iterator[tuple[str, Sequence[tuple[object, ...]]]]:
@@ -163,7 +206,7 @@ def _writes(
             [ConversationInfo(conversation, shorten(first.text, 60), first.at, 0)],
         )
     yield _INSERT[tables.events], [(conversation, event.seq, _encode(event)) for event in events]
-    if said := [(conversation, text.casefold()) for text in map(_said_in, events) if text]:
+    if said := [(conversation, event.seq, text.casefold()) for event in events if (text := _said_in(event))]:
         yield _INSERT[tables.messages], said
     if actions:
         yield _INSERT[tables.actions], actions

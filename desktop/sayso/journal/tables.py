@@ -13,6 +13,8 @@ conversations = sa.Table(
     sa.Column("title", sa.Text, nullable=False),
     sa.Column("updated_at", sa.Float, nullable=False),
     sa.Column("waiting", sa.Integer, nullable=False),
+    # Conversations in this workspace ("": in none) may search it. NULL: none may.
+    sa.Column("shared_with", sa.Text),
 )
 
 events = sa.Table(
@@ -31,6 +33,7 @@ messages = sa.Table(
     sa.Column(
         "conversation", sa.ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True
     ),
+    sa.Column("seq", sa.Integer, nullable=False),
     sa.Column("folded", sa.Text, nullable=False),
 )
 
@@ -48,4 +51,19 @@ actions = sa.Table(
     sa.Column("certain", sa.Boolean, nullable=False),
     sa.Column("undoable", sa.Boolean, nullable=False),
     sa.Column("undone", sa.Boolean, nullable=False),
+)
+
+# See `knowledge.memory.table`.
+memories = sa.Table(
+    "memories",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    *(
+        sa.Column(name, sa.Text, nullable=False)
+        for name in ("text", "scope", "status", "kind", "conversation")
+    ),
+    sa.Column("seq", sa.Integer, nullable=False),
+    sa.Column("at", sa.Float, nullable=False),
+    sa.Column("links", sa.JSON, nullable=False),
+    *(sa.Column(name, sa.Boolean, nullable=False) for name in ("pinned", "indexed")),
 )

@@ -25,6 +25,7 @@ class RunOptions(Value, frozen=True):
     workspace: str | None = None
     max_steps: int | None = None  # None: the limit in the settings
     context_tokens: int | None = None  # None: as the settings or the server say
+    fixed_model: bool = False  # the model was named for this run, and wins over the assistant's own
     assistant: str = ""  # by name; empty: the general one
     memory: bool = True
     schema: Json | None = None  # that the answer must meet

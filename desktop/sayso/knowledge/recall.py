@@ -20,4 +20,4 @@ class Recaller(Protocol):
     async def recall(
         self, message: str, options: RunOptions, assistant: Assistant, conversation: Conversation, room: int
     ) -> Recollection | None:
-        """At most `room` characters, or None when nothing is relevant. With nothing stored it costs nothing."""
+        """At most `room` characters, or None when nothing is relevant. It must be quick then."""

@@ -33,10 +33,15 @@ _ENDINGS: dict[str, Literal["length", "filtered"]] = {
 
 class ChatDialect(Dialect):
     path = "/chat/completions"
-    optional_fields = frozenset({*_THOUGHT_FIELDS, "reasoning_details", "stream_options"})
+    optional_fields = frozenset({*_THOUGHT_FIELDS, "reasoning_details", "stream_options", "max_tokens"})
 
     def head(self, instructions: str, tools: Sequence[Definition]) -> bytes:
         body: Json = {"model": self.options.model, "stream": True, "stream_options": {"include_usage": True}}
+        # OpenAI's newer models take the output limit only by its newer name, which few other servers know.
+        limit = "max_completion_tokens" if "max_tokens" in self.refused else "max_tokens"
+        choice = self.choice
+        body |= {"temperature": choice.temperature, "reasoning_effort": choice.reasoning_effort}
+        body[limit] = choice.max_output_tokens
         if tools:
             body["tools"] = [{"type": "function", "function": self._define(tool)} for tool in tools]
         return self._open(body | {"messages": [{"role": "system", "content": instructions}]})

@@ -12,6 +12,7 @@ from sayso.journal.arguments import parse_arguments
 from sayso.journal.state import Call, Step
 from sayso.journal.values import Json, Reply, RunOptions
 from sayso.models.failures import ModelError
+from sayso.settings.assistant import ModelChoice
 
 encode = msgspec.json.Encoder().encode
 Emit = Callable[[ev.Delta], None]
@@ -95,6 +96,7 @@ class Dialect(ABC):
     options: RunOptions
     conversation: str
     refused: frozenset[str]  # request fields that this server does not take
+    choice: ModelChoice
 
     @property
     @abstractmethod
@@ -127,7 +129,9 @@ class Dialect(ABC):
 
     def _open(self, body: Json) -> bytes:
         """`body` without its closing brackets. Its last field is the list of messages."""
-        return encode({name: value for name, value in body.items() if name not in self.refused})[:-2]
+        return encode(
+            {name: value for name, value in body.items() if name not in self.refused and value is not None}
+        )[:-2]
 
     def _made_here(self, step: Step) -> bool:
         """Opaque reasoning means something only to the model that made it."""

@@ -17,6 +17,7 @@ from sayso.models.failures import ModelError
 from sayso.models.presets import OTHER, Preset, is_local, is_loopback
 from sayso.models.prices import listed_context_tokens, price
 from sayso.models.responses import ResponsesDialect
+from sayso.settings.assistant import ModelChoice
 from sayso.settings.schema import Provider
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class Model:
         conversation: str,
         experience: Experience,
         provider: Provider | None,
+        choice: ModelChoice,
     ) -> None:
         self._connection = connection
         self._preset = preset
@@ -49,6 +51,8 @@ class Model:
         self._conversation = conversation
         self._experience = experience
         self._provider = provider
+        self._choice = choice
+        self.output_limit = choice.max_output_tokens
         self.is_configured = provider is not None
         self.may_truncate = preset.local or preset is OTHER  # hosted providers answer with an error
         self.dialect = self._make_dialect()
@@ -113,7 +117,7 @@ class Model:
     def _make_dialect(self) -> Dialect:
         kind = ResponsesDialect if self._options.api == "responses" else ChatDialect
         refused = self._experience.refused | (self._preset.refuses if kind is ChatDialect else set())
-        return kind(self._options, self._conversation, frozenset(refused))
+        return kind(self._options, self._conversation, frozenset(refused), self._choice)
 
     async def _price(self, usage: Usage) -> float | None:
         address, model = self._options.base_url, self._options.model

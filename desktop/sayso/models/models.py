@@ -10,6 +10,7 @@ from sayso.journal.values import Api, RunOptions
 from sayso.models.failures import ModelError
 from sayso.models.model import Experience, Model
 from sayso.models.presets import Preset, normalise_address, preset_for
+from sayso.settings.assistant import ModelChoice
 from sayso.settings.file import SettingsFile
 from sayso.settings.keys import Keys
 from sayso.settings.schema import Provider
@@ -26,14 +27,26 @@ class Models:
         self._connections: dict[tuple[str, str | None, Preset], Connection] = {}
         self._experience: dict[tuple[str, str, Api], Experience] = {}
 
-    async def open(self, options: RunOptions, conversation: str, key: str | None = None) -> Model:
+    async def open(
+        self,
+        options: RunOptions,
+        conversation: str,
+        key: str | None = None,
+        choice: ModelChoice | None = None,
+    ) -> Model:
         if not options.base_url or not options.model:
             advice = "Add a provider in Settings, or pass --base-url and --model."
             raise ModelError("setup", f"No model is set up. {advice}")
         connection, preset = await self._connect(options.base_url, key)
         experience = self._experience.setdefault((options.base_url, options.model, options.api), Experience())
         return Model(
-            connection, preset, options, conversation, experience, self._provider_at(options.base_url)
+            connection,
+            preset,
+            options,
+            conversation,
+            experience,
+            self._provider_at(options.base_url),
+            choice or ModelChoice(),
         )
 
     async def list_models(self, provider: Provider, key: str | None = None) -> list[str]:

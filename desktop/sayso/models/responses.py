@@ -25,11 +25,14 @@ class ResponsesDialect(Dialect):
     optional_fields = frozenset({"reasoning", "include", "prompt_cache_key"})
 
     def head(self, instructions: str, tools: Sequence[Definition]) -> bytes:
+        effort = self.choice.reasoning_effort
         body: Json = {
             "model": self.options.model,
             "stream": True,
             "store": False,  # otherwise the provider keeps the conversation for 30 days or more
-            "reasoning": {"summary": "auto"},
+            "temperature": self.choice.temperature,
+            "max_output_tokens": self.choice.max_output_tokens,
+            "reasoning": {"summary": "auto"} | ({"effort": effort} if effort else {}),
             "include": ["reasoning.encrypted_content"],
             "prompt_cache_key": self.conversation,
         }

@@ -50,7 +50,7 @@ class SettingsFile:
                     document[name] = plain[name]
                 else:
                     document.pop(name, None)
-            self._write(tomlkit.dumps(document))
+            write_text(self.path, tomlkit.dumps(document))
         except (OSError, msgspec.ValidationError) as error:
             raise StorageError(f"The settings were not saved: {error}.") from error
 
@@ -63,12 +63,14 @@ class SettingsFile:
     def _text(self) -> str:
         return self.path.read_text(encoding="utf-8-sig")
 
-    def _write(self, text: str) -> None:
-        make_private(self.path.parent)
-        target = self.path.resolve()  # it may be a link into the user's dotfiles
-        temporary = target.with_name(f".{target.name}.{os.getpid()}")
-        with temporary.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(target)
+
+def write_text(path: Path, text: str) -> None:
+    """All or nothing."""
+    make_private(path.parent)
+    target = path.resolve()  # it may be a link into the user's dotfiles
+    temporary = target.with_name(f".{target.name}.{os.getpid()}")
+    with temporary.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    temporary.replace(target)

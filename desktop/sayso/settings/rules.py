@@ -81,3 +81,8 @@ class Guardrails(Section, frozen=True):
                 raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
             if matches_nothing:
                 raise ValueError(f"{pattern!r} matches empty text, and so everywhere")
+
+    def joined(self, other: "Guardrails") -> "Guardrails":
+        if not (other.mask or other.block or other.policies):
+            return self
+        return Guardrails(self.mask + other.mask, self.block + other.block, self.policies + other.policies)

@@ -1,5 +1,6 @@
 """Everything in settings.toml, with its default."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -73,3 +74,10 @@ class Settings(Section, frozen=True):
 
     def workspace(self, path: str) -> Workspace:
         return next((known for known in self.workspaces if known.path == path), Workspace(path))
+
+    def is_local_only(self, folder: str | None) -> bool:
+        """Whether it lies in, or holds, a folder that is marked "local models only"."""
+        marked = (Path(x.path).expanduser().resolve() for x in self.workspaces if x.local_models_only)
+        return folder is not None and any(
+            Path(folder).is_relative_to(x) or x.is_relative_to(folder) for x in marked
+        )

@@ -123,6 +123,9 @@ class CallContext(Protocol):
         """To read, never to change."""
 
     @property
+    def call_id(self) -> str: ...
+
+    @property
     def options(self) -> RunOptions: ...
 
     @property
@@ -170,6 +173,7 @@ class Tool(ABC):
     effect: Effect
     needs_workspace = False
     core = True  # sent to the model always, rather than on demand
+    cue = ""  # for one that is not: a pattern in the user's message that loads it
     calls_tools = False  # so it may do anything, and takes its turn in the step
     provider = ""  # the MCP server or API that it comes from
     claims_read_only = False  # on its provider's word, which counts once the user trusts that
@@ -177,6 +181,10 @@ class Tool(ABC):
 
     def effect_of(self, arguments: Json) -> Effect:
         return self.effect
+
+    def insists(self, arguments: Json, context: CallContext) -> bool:
+        """Whether the user must be asked, whatever a rule allows."""
+        return False
 
     async def targets(self, arguments: Json, context: CallContext) -> Sequence[Target]:
         return ()

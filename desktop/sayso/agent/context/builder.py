@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from sayso.agent.asides import ask_aside
+from sayso.agent.asides import Ask
 from sayso.agent.context.history import History
 from sayso.agent.context.summary import summarise
 from sayso.agent.context.window import Window
@@ -32,7 +32,8 @@ _SHORTEST_RESULT, _LONGEST_SUMMARY = 1_000, 8_000
 class ContextBuilder:
     """Serves one run."""
 
-    def __init__(self, log: Log, run: Run, model: Model, guardrails: Guardrails) -> None:
+    def __init__(self, log: Log, run: Run, model: Model, guardrails: Guardrails, ask: Ask) -> None:
+        self._ask = ask
         self.window = Window(model, run.options.context_tokens or model.known_context_tokens)
         self._log = log
         self._run = run
@@ -68,7 +69,7 @@ class ContextBuilder:
             self._head_sizes = {"instructions": bare, "tools": len(self._head) - bare}
         if self._history is None:
             await self.window.learn(0)
-            self._history = self._render(self._log.conversation.cut)
+            self._history = self._render(self._run.thread.cut)
         self._history.catch_up()
         await self.window.learn(len(self._head) + self._history.size)
         if self._history.size > self.space:
@@ -106,20 +107,16 @@ class ContextBuilder:
         if not entries:
             return history
 
-        async def ask(instructions: str, text: str) -> str:
-            masked = self._guardrails.mask(text)
-            return await ask_aside(self._log, self._run, self._model, "summary", instructions, masked)
-
         summary = history.cut.summary
         if any(isinstance(entry, Step) and entry.finished for entry in entries):
             room = int(min(self.space * _SUMMARY, _LONGEST_SUMMARY)) + 1
             goal = "" if self._run.seq in self._log.conversation.withheld else self._run.started.text
-            summary = await summarise(ask, goal, summary, entries, int(self.window.budget * 0.85), room)
+            summary = await summarise(self._ask, goal, summary, entries, int(self.window.budget * 0.85), room)
         earlier_room = int(self.space * _EARLIER_REQUESTS)
         return self._render(Cut(max(history.cut.shrunk, through), through, summary, earlier_room))
 
     def _render(self, cut: Cut) -> History:
-        return History(self._log, self._dialect, self._guardrails, cut, self.room())
+        return History(self._log, self._run.thread, self._dialect, self._guardrails, cut, self.room())
 
     def _no_room(self, history: History) -> ModelError:
         window = self.window

@@ -1,22 +1,22 @@
 """A conversation as one sequence of messages and steps, and which of them must never be reworded."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import takewhile
 
 from sayso.journal import events as ev
-from sayso.journal.state import Call, Conversation, Step
+from sayso.journal.state import Call, Step, Thread
 
 Entry = ev.RunStarted | ev.NoteAdded | Step
 
 
-def entries_after(conversation: Conversation, seq: int) -> list[Entry]:
+def entries_after(thread: Thread, seq: int, withheld: Container[int]) -> list[Entry]:
     """Found from the end, so the cost is that of the entries returned."""
-    newest_first = takewhile(lambda entry: entry.seq > seq, _newest_first(conversation))
-    return [entry for entry in newest_first if entry.seq not in conversation.withheld][::-1]
+    newest_first = takewhile(lambda entry: entry.seq > seq, _newest_first(thread))
+    return [entry for entry in newest_first if entry.seq not in withheld][::-1]
 
 
-def _newest_first(conversation: Conversation) -> Iterator[Entry]:
-    for run in reversed(conversation.runs):
+def _newest_first(thread: Thread) -> Iterator[Entry]:
+    for run in reversed(thread.runs):
         yield from reversed(run.entries)
         yield run.started
 
@@ -26,6 +26,8 @@ def source_of(part: ev.RunStarted | ev.NoteAdded | Call) -> str:
     if isinstance(part, Call):
         return "skills" if part.tool == "load_skill" else "results"
     if isinstance(part, ev.NoteAdded):
+        if part.source == "feedback":
+            return "conversation"
         return part.source or ("skills" if part.label else "conversation")
     return "conversation"
 

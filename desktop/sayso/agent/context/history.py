@@ -14,7 +14,7 @@ from sayso.consent.guardrails import Guardrails
 from sayso.consent.outcomes import short_handle
 from sayso.journal import events as ev
 from sayso.journal.log import Log
-from sayso.journal.state import Call, Step
+from sayso.journal.state import Call, Step, Thread
 from sayso.journal.values import Attachment, Cut
 from sayso.models.dialect import IMAGES, Dialect
 from sayso.models.presets import USER_AFTER_RESULT
@@ -25,28 +25,32 @@ _WORTH_SHRINKING = 300
 
 
 class History:
-    def __init__(self, log: Log, dialect: Dialect, guardrails: Guardrails, cut: Cut, room: int) -> None:
+    def __init__(
+        self, log: Log, thread: Thread, dialect: Dialect, guardrails: Guardrails, cut: Cut, room: int
+    ) -> None:
         self.cut = cut
         self.items: list[bytes] = []
         self.sizes: Counter[str] = Counter()
         self.size = 0
         self.ends: list[tuple[Entry, int]] = []  # each entry, with `size` once it was added
         self.has_images = False
-        self._conversation = log.conversation
+        self._thread = thread
+        self._withheld = log.conversation.withheld
         self._blobs = log.blobs
         self._dialect = dialect
         self._guardrails = guardrails
         self._room = room
         self._reached = cut.summarised
         self._last_source = ""
+        self._open_message: str | None = None
         if cut.summarised:
-            self._add_from_user("summary", recap(self._conversation, cut, guardrails.mask), ())
+            self._add_from_user("summary", recap(thread, self._withheld, cut, guardrails.mask), ())
         self.catch_up()
 
     def catch_up(self) -> None:
         """Add the new entries. Every call so far must have its result."""
-        current = self._conversation.runs[-1]
-        for entry in entries_after(self._conversation, self._reached):
+        current = self._thread.runs[-1]
+        for entry in entries_after(self._thread, self._reached, self._withheld):
             if not isinstance(entry, Step):
                 self._add_message(entry)
             elif entry.finished:
@@ -61,7 +65,7 @@ class History:
     def _add_step(self, step: Step) -> None:
         shrunk = step.seq <= self.cut.shrunk
         if step.calls or str(step.text):
-            for item in self._dialect.reply(step, brief=shrunk):
+            for item in self._dialect.reply(step, brief=shrunk and self._thread.plan not in step.calls):
                 self._add("conversation", item)
         for call in step.calls:
             self._add(source_of(call), self._dialect.result(call, _result_of(call, shrunk)))
@@ -73,8 +77,9 @@ class History:
     def _add_message(self, message: ev.RunStarted | ev.NoteAdded) -> None:
         source, mask = source_of(message), self._guardrails.mask
         # What came with the current request stays for as long as the request does.
-        shrunk = message.seq <= self.cut.shrunk and message.seq < self._conversation.runs[-1].seq
+        shrunk = message.seq <= self.cut.shrunk and message.seq < self._thread.runs[-1].seq
         if shrunk and source in ("memories", "passages"):
+            self._open_message = None
             return
         # A key that the user types is meant to be used; one in a skill or an attachment is not.
         typed = isinstance(message, ev.RunStarted) or message.author == "user"
@@ -82,7 +87,16 @@ class History:
         room = 0 if shrunk else self._room // max(1, len(attached))
         texts = [mask(message.text, typed), *(mask(self._quote(x, room)) for x in attached)]
         images = [] if shrunk else [x for x in message.attachments if not x.is_text]
-        self._add_from_user(source, "\n\n".join(texts), images)
+        text = "\n\n".join(texts)
+        # What Sayso adds to a message joins it, since some chat templates refuse two user turns in a row.
+        if not typed and self._open_message is not None and not isinstance(self.ends[-1][0], Step):
+            self._open_message += f"\n\n{text}"
+            item, before = self._dialect.message("user", self._open_message), self.items.pop()
+            self._add(source, item, len(item) - len(before))
+            self._last_source = "conversation"
+        else:
+            self._add_from_user(source, text, images)
+            self._open_message = None if images else text
 
     def _quote(self, attachment: Attachment, room: int) -> str:
         with self._blobs.path(attachment.digest).open(encoding="utf-8", newline="") as file:

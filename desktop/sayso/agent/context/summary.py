@@ -1,13 +1,12 @@
 """Having the model sum up the steps that no longer fit."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
+from sayso.agent.asides import Ask
 from sayso.agent.context.entries import Entry, source_of
 from sayso.journal.state import Step
 from sayso.models.failures import ModelError
 from sayso.text import shorten
-
-Ask = Callable[[str, str], Awaitable[str]]  # from instructions and text to the model's reply
 
 _INSTRUCTIONS = """You keep notes for an assistant that is about to forget the work below.
 Write its new notes in at most {words} words: what is done, what it found out (keep names, paths and \
@@ -20,10 +19,9 @@ async def summarise(
 ) -> str:
     """At most `room` bytes, from a request of about `material_room`."""
     opening = f"The task: {shorten(goal, 400)}\n\nEarlier notes: {earlier or 'none'}\n\nThe log:\n"
-    lines = [line for entry in entries for line in _lines(entry)]
-    log = _squeeze(lines, material_room - len(opening.encode()) - len(_INSTRUCTIONS))
+    log = log_of(entries, material_room - len(opening.encode()) - len(_INSTRUCTIONS))
     try:
-        notes = await ask(_INSTRUCTIONS.format(words=max(20, room // 8)), opening + log)
+        notes = await ask("summary", _INSTRUCTIONS.format(words=max(20, room // 8)), opening + log)
     except ModelError as error:
         if error.kind not in ("overflow", "server"):
             raise
@@ -33,6 +31,11 @@ async def summarise(
     # The run need not end for want of a summary: the journal knows what was done.
     done = (x.finished.title or x.tool for e in entries if isinstance(e, Step) for x in e.calls if x.finished)
     return "; ".join([earlier, *done]).strip("; ").encode()[-room:].decode(errors="ignore")
+
+
+def log_of(entries: Sequence[Entry], room: int) -> str:
+    """What happened, in about `room` bytes."""
+    return _squeeze([line for entry in entries for line in _lines(entry)], room)
 
 
 def _lines(entry: Entry) -> list[str]:

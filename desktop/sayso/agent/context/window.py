@@ -24,7 +24,7 @@ class Window:
         """The bytes that a request may have, leaving room for the reply."""
         if self.tokens is None:
             return self._ceiling
-        usable = self.tokens - min(self.tokens * _REPLY_SHARE, _REPLY_MOST)
+        usable = self.tokens - (self._model.output_limit or min(self.tokens * _REPLY_SHARE, _REPLY_MOST))
         return min(usable * self._bytes_per_token, self._ceiling)
 
     def estimate(self, size: int) -> int:

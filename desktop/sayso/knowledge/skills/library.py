@@ -16,6 +16,7 @@ from sayso.knowledge.skills.format import MOST_DESCRIPTION, Skill
 from sayso.knowledge.skills.origin import Origin, read_origin
 from sayso.knowledge.skills.shelf import CONVENTIONAL_FOLDERS, Found, Place, Shelf, read_shelf
 from sayso.knowledge.skills.tool import LoadSkill
+from sayso.settings.assistant import permits
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
 from sayso.text import shorten
@@ -67,16 +68,20 @@ class Skills:
         if not environment.get("SAYSO_HOME"):
             home = Path(environment.get("USERPROFILE") or environment.get("HOME") or Path.home()).resolve()
             self._user_folders = [home / name for name in CONVENTIONAL_FOLDERS]
-        self._kits: dict[str | None, tuple[object, Kit]] = {}
+        self._kits: dict[object, tuple[object, Kit]] = {}
 
-    async def kit(self, options: RunOptions, reread: bool = False) -> Kit:
+    async def kit(
+        self, options: RunOptions, reread: bool = False, permitted: tuple[str, ...] = ("*",)
+    ) -> Kit:
         """The same object until the settings change. Only `reread` notices changes on disk."""
         workspace, settings = options.workspace, self._settings.read()
         trusted = workspace if workspace and settings.workspace(workspace).trusted else None
         disabled = settings.skills.disabled
-        known = self._kits.get(trusted)
+        known = self._kits.get((trusted, permitted))
         if reread or known is None or known[0] != disabled:
-            known = self._kits[trusted] = (disabled, self._make_kit(await self._read(trusted), disabled))
+            shelf = await self._read(trusted)
+            left_out = (*disabled, *(name for name in _by_name(shelf) if not permits(permitted, name)))
+            known = self._kits[trusted, permitted] = (disabled, self._make_kit(shelf, left_out))
         return known[1]
 
     async def tools(self, options: RunOptions) -> Sequence[Tool]:

@@ -1,4 +1,4 @@
-"""Conversations, their events, the text that search looks through, and the list of changes."""
+"""Conversations with their events and searchable text, the list of changes, and memories."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -18,6 +18,7 @@ def upgrade() -> None:
         sa.Column("title", sa.Text, nullable=False),
         sa.Column("updated_at", sa.Float, nullable=False),
         sa.Column("waiting", sa.Integer, nullable=False),
+        sa.Column("shared_with", sa.Text),
     )
     op.create_table(
         "events",
@@ -26,7 +27,12 @@ def upgrade() -> None:
         sa.Column("body", sa.LargeBinary, nullable=False),
         sa.PrimaryKeyConstraint("conversation", "seq"),
     )
-    op.create_table("messages", conversation(), sa.Column("folded", sa.Text, nullable=False))
+    op.create_table(
+        "messages",
+        conversation(),
+        sa.Column("seq", sa.Integer, nullable=False),
+        sa.Column("folded", sa.Text, nullable=False),
+    )
     op.create_index("ix_messages_conversation", "messages", ["conversation"])
     op.create_table(
         "actions",
@@ -39,3 +45,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("conversation", "call"),
     )
     op.create_index("ix_actions_at", "actions", ["at"])
+    op.create_table(
+        "memories",
+        sa.Column("id", sa.Text, primary_key=True),
+        *(sa.Column(x, sa.Text, nullable=False) for x in ("text", "scope", "status", "kind", "conversation")),
+        sa.Column("seq", sa.Integer, nullable=False),
+        sa.Column("at", sa.Float, nullable=False),
+        sa.Column("links", sa.JSON, nullable=False),
+        *(sa.Column(name, sa.Boolean, nullable=False) for name in ("pinned", "indexed")),
+    )

@@ -1,0 +1,47 @@
+"""Running saved prompts and scripts as /name."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import msgspec
+
+from sayso.agent.slash import split_command
+from sayso.journal import events as ev
+from sayso.journal.log import Log, new_id
+from sayso.journal.state import Run
+from sayso.journal.values import Reply, RequestChanges, RunOptions
+from sayso.settings.recipe import Recipe
+from sayso.settings.shelf import Shelf
+from sayso.tools.contract import SlashCommand
+
+
+class Recipes:
+    """A `SlashSource`."""
+
+    def __init__(self, shelf: Shelf[Recipe]) -> None:
+        self._shelf = shelf
+
+    async def slash_commands(self, options: RunOptions) -> Sequence[SlashCommand]:
+        recipes = (each.item for each in self._shelf.all())
+        return [SlashCommand(x.name, x.description, x.usage, partial(_expand, x)) for x in recipes]
+
+    def start_script(self, log: Log, run: Run) -> None:
+        """If the run's message names a saved script, make that its one step, with no model request."""
+        command = None if run.entries or run.caller else split_command(run.started.text)
+        recipe = self._shelf.find(command[0]) if command else None
+        if command is None or recipe is None or not recipe.script:
+            return
+        arguments = msgspec.json.encode({"code": recipe.filled(command[1])}).decode()
+        last = run.thread.steps[-1].started.request if run.thread.steps else RequestChanges()
+        unchanged = RequestChanges(keep=last.keep + len(last.add))
+        step, call = log.conversation.last_seq + 1, new_id()
+        log.append(
+            ev.StepStarted(parent=run.seq, request=unchanged, sizes={}, recipe=recipe.name),
+            ev.StepFinished(parent=step, reply=Reply(), cost=0.0),
+            ev.CallRequested(parent=step, call=call, tool="run_python", arguments=arguments, wire_id=call),
+        )
+
+
+async def _expand(recipe: Recipe, typed: str) -> str:
+    filled = recipe.filled(typed)
+    return f"Run this saved script with run_python, as it is:\n{filled}" if recipe.script else filled

@@ -1,0 +1,1 @@
+"""What Sayso remembers between conversations. Only the user decides what is kept."""

@@ -1,0 +1,61 @@
+"""The entities that a memory names, and when one memory contradicts another."""
+
+import re
+
+from sayso.knowledge.memory.table import Link, Memory
+
+_NAME = re.compile(r"\b[^\W\d_a-zß-ÿ]\w+(?:[ -][^\W\d_a-zß-ÿ]\w+)*")
+_NOT_NAMES = re.compile(
+    r"(?:(?:The|A|An|My|Our|Their|His|Her|We|They|He|She|It|This|That|When|If|Do|Never|Always|Use|User)\b ?)+"
+)
+# A thing has one of these at a time. It can like, know or use many things, so those contradict nothing.
+_ONE_AT_A_TIME = re.compile(
+    r"(?:lives|living|based|located) in|works? (?:at|for)|reports to|belongs to|married to|manag(?:ed by|er)"
+    r"|(?:led|owned|run) by|due(?: on)?|(?:opens|closes|starts|ends) (?:at|on)|costs|named|called"
+    r"|(?:favou?rite|preferred|default|current) .+|e?mail|phone|address|birthday|time ?zone|deadline|status"
+)
+_FILLERS = re.compile(r"\b(?:now|currently|actually|the user'?s?|user'?s?|my|our|their|i|am|the)\b|[’']s\b")
+_FRAMES = (
+    # "The project's deadline is Friday"; not "Rex is a dog", since Rex may be other things too.
+    re.compile(r"((?:my|our|their|the|\w+[’']s) .{2,80}?) (?:is|are) (?!not\b)(.+)"),
+    re.compile(
+        r"(.{1,60}? (?:lives? in|works? (?:at|for)|reports? to|is (?:based in|married to|managed by|due)"
+        r"|(?:opens?|closes?|starts?|ends?) (?:at|on))) (.+)"
+    ),
+)
+
+
+def entities_of(memory: Memory) -> set[str]:
+    """Those that its links name, and the capitalised names in its text."""
+    names = (
+        _NOT_NAMES.sub("", name, count=1) if _NOT_NAMES.match(name) else name
+        for name in _NAME.findall(memory.text)
+    )
+    linked = (name for subject, _, other in memory.links for name in (subject, other))
+    return {name.strip().casefold() for name in (*names, *linked)} - {"", "user", "the user", "i", "me"}
+
+
+def contradicts(text: str, links: tuple[Link, ...], old: Memory) -> bool:
+    new_values, old_values = _values(text, links), _values(old.text, old.links)
+    return any(new_values[slot] != old_values[slot] for slot in new_values.keys() & old_values.keys())
+
+
+def _values(text: str, links: tuple[Link, ...]) -> dict[str, str]:
+    """What it says about each thing that can have only one value."""
+    values = {
+        _bare(f"{subject} {relation}"): _bare(other)
+        for subject, relation, other in links
+        if _ONE_AT_A_TIME.fullmatch(re.sub(r"^(is|has) ", "", relation.casefold().replace("_", " ")))
+    }
+    sentence = re.sub(r"\b(?:now|currently) ", "", text.casefold().replace("moved to", "lives in")).strip(
+        " ."
+    )
+    for frame in _FRAMES:
+        if (match := frame.fullmatch(sentence)) and (slot := _bare(match[1])):
+            values[slot] = _bare(match[2])
+    return values
+
+
+def _bare(text: str) -> str:
+    words = _FILLERS.sub(" ", text.casefold().replace("_", " ")).split()
+    return " ".join(word.removesuffix("s") for word in words)
