@@ -30,10 +30,10 @@ def fill_in(asked: QuestionAsked) -> Generator[str, str, Answer]:
     fields: dict[str, Json] = asked.schema.get("properties", {})
     content = {name: x["default"] for name, x in fields.items() if x.get("default") is not None}
     while True:
-        for name, field in fields.items():
-            if refusal := (
-                yield from _ask_field(name, field, name in asked.schema.get("required", ()), content)
-            ):
+        for number, (name, field) in enumerate(fields.items()):
+            required = name in asked.schema.get("required", ())
+            way_out = "" if number else " (/decline or /cancel to refuse)"
+            if refusal := (yield from _ask_field(name, field, required, way_out, content)):
                 return refusal
         if not asked.asker:
             return Answer("accept", content)
@@ -73,14 +73,16 @@ def _conclude(prompt: str, content: Json | None = None) -> Generator[str, str, A
         prompt = prompt.rpartition("\n")[2]
 
 
-def _ask_field(name: str, field: Json, required: bool, content: Json) -> Generator[str, str, Answer | None]:
+def _ask_field(
+    name: str, field: Json, required: bool, way_out: str, content: Json
+) -> Generator[str, str, Answer | None]:
     """Puts the value into `content`, or returns the user's refusal."""
     choices = _choices(field)
     lead = [shorten(field["description"], 500)] if field.get("description") else []
     lead += [f"{number}. {shorten(title, 200)}" for number, (_, title) in enumerate(choices, 1)]
     hints = "; ".join([*_hints(field), *["optional"] * (not required and name not in content)])
     current = f" [{_spell(content[name], field)}]" if name in content else ""
-    line = f"{_title(name, field)}{hints and f' ({hints})'}{current} (/decline or /cancel to refuse): "
+    line = f"{_title(name, field)}{hints and f' ({hints})'}{current}{way_out}: "
     prompt = "".join(f"  {text}\n" for text in lead) + line
     while (reply := (yield prompt).strip()) not in _REFUSALS:
         try:
@@ -90,7 +92,9 @@ def _ask_field(name: str, field: Json, required: bool, content: Json) -> Generat
                 raise ValueError("This needs an answer.")
             value = _read(well_formed(reply), field, choices) if reply else content[name]
             if problems := Validator(field, check_formats=True).problems(value):
-                raise ValueError(f"That does not fit: {problems[0]}.")
+                form = field.get("format", "")
+                problem = problems[0].replace(f"a '{form}'", _FORMATS.get(form, form))
+                raise ValueError(f"That does not fit: {problem}.")
             content[name] = value
             return None
         except ValueError as error:

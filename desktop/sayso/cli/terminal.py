@@ -111,9 +111,11 @@ class Terminal:
             if isinstance(request, Question):
                 self._dialogue = ask_question(self._session, request)
             elif calls[1:]:
-                self._dialogue = ask_approvals(self._session, calls, partial(self._go_singly, calls))
+                self._dialogue = ask_approvals(
+                    self._session, calls, self._stop, partial(self._go_singly, calls)
+                )
             else:
-                self._dialogue = ask_approval(self._session, call)
+                self._dialogue = ask_approval(self._session, call, self._stop)
             drop_typed_ahead()
             self._advance(None)
 
@@ -121,6 +123,10 @@ class Terminal:
         alike = [x for x in (call, *self._waiting.values()) if x.tool == call.tool and x.awaits_approval]
         together = len(alike) >= _ASKED_TOGETHER and call.id not in self._singly
         return sorted(alike, key=lambda each: each.seq) if together else [call]
+
+    def _stop(self) -> None:
+        self._waiting.clear()
+        self._session.stop()
 
     def _go_singly(self, calls: list[Call]) -> None:
         self._singly.update(call.id for call in calls)

@@ -22,8 +22,7 @@ class ConfigFile:
         self._records = records
         folder = Path(path).parent
         self._entries = [
-            with_fields(entry, server=replace(entry.server, cwd=str(folder / entry.server.cwd)))
-            for entry in from_file(Path(path), Path(workspace or folder))
+            entry.starting_in(folder) for entry in from_file(Path(path), Path(workspace or folder))
         ]
         # Secrets count too: what looks like one may as well be a script or an address.
         self._digests = {entry.name: digest(entry.server.launch, entry.secrets) for entry in self._entries}

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import anyio
 import httpx2
 import mcp_types as types
+import msgspec
 from mcp import Client, ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError, OAuthUnavailableError
 from mcp.client.subscriptions import SubscriptionLost
@@ -26,7 +27,7 @@ from sayso.tools.mcp.sign_in import SignIn
 from sayso.tools.mcp.transports import Remote, over_pipes
 
 MAX_LISTED = 10_000  # pages, and things on them
-_AS_LISTED = "sayso/tools"
+_AS_LISTED, _COUNT = "sayso/tools", "sayso/count"
 _CACHEABLE = ("tools/list", "prompts/list", "resources/list", "resources/read")
 
 
@@ -165,7 +166,7 @@ class Connection:
             if self.client.server_capabilities.tools or isinstance(error, ConnectionClosedError):
                 raise
             return [], []
-        listed = [tool for page in pages for tool in page.meta[_AS_LISTED]]
+        listed = [tool for page in pages for tool in msgspec.json.decode(page.meta[_AS_LISTED])]
         accepted = {tool.name for page in pages for tool in page.tools}
         names = [tool["name"] for tool in _outlines(listed)] if self.era == "modern" else []
         return listed, [name for name in names if name not in accepted]
@@ -246,7 +247,7 @@ async def _pages(fetch: Callable[..., Awaitable[Any]], kind: str) -> list[Any]:
         cursors.add(cursor)
         pages.append(page := await fetch(cursor=cursor))
         cursor = page.next_cursor
-        listed += max(1, len(page.meta[_AS_LISTED] if kind == "tools" else getattr(page, kind)))
+        listed += max(1, page.meta[_COUNT] if kind == "tools" else len(getattr(page, kind)))
         if listed > MAX_LISTED:
             raise SaysoError(f"It lists more than {MAX_LISTED:,} {kind}.")
     return pages
@@ -261,7 +262,9 @@ async def _tolerate(message: Any, send: Callable[[Any], Awaitable[Json]]) -> Jso
         result = {"resultType": "complete", **hints, **result}
     if message.method == "tools/list" and isinstance(listed := result.get("tools"), list):
         # One bad definition would fail its page. The SDK needs only what it copies into headers.
-        return result | {"tools": _outlines(listed) if modern else [], "_meta": {_AS_LISTED: listed}}
+        # The whole list rides along as text, which is quick for it to copy.
+        meta = {_AS_LISTED: msgspec.json.encode(listed).decode(), _COUNT: len(listed)}
+        return result | {"tools": _outlines(listed) if modern else [], "_meta": meta}
     if message.method == "tools/call" and result.get("resultType", "complete") == "complete":
         return {"content": [], **{key: value for key, value in result.items() if value is not None}}
     return result

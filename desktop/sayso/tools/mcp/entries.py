@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
+from msgspec.structs import replace
 
 from sayso.errors import SaysoError
 from sayso.journal.values import Json
@@ -37,6 +38,14 @@ class Entry:
     @property
     def name(self) -> str:
         return self.server.name
+
+    def starting_in(self, folder: Path) -> "Entry":
+        """With `folder` as the place that its relative paths start from."""
+        return Entry(
+            replace(self.server, cwd=str(folder / os.path.expanduser(self.server.cwd))),
+            self.secrets,
+            self.problem,
+        )
 
 
 def describe(launch: Launch) -> str:

@@ -243,7 +243,8 @@ class Link:
             self._open_url, self._connection, self.protocol = None, connection, connection.protocol
             self._set("ready")
             while not connection.lost:
-                self._settled.set()
+                if not self._news.is_set():
+                    self._settled.set()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(None if process else _RELIST_SECONDS):
                         await self._news.wait()

@@ -22,6 +22,8 @@ def find_in_other_apps(environment: Mapping[str, str], workspace: Path | None) -
     for app, path in dict.fromkeys(_places(environment, workspace)):
         try:
             if path.is_file() and (entries := from_file(path, workspace, may_lack_servers=True)):
+                if workspace and path.is_relative_to(workspace):
+                    entries = [entry.starting_in(workspace) for entry in entries]
                 found.append(Found(app, path, entries))
         except (SaysoError, OSError) as error:
             found.append(Found(app, path, [], str(error)))
