@@ -92,7 +92,7 @@ def _ask_field(
                 raise ValueError("This needs an answer.")
             value = _read(well_formed(reply), field, choices) if reply else content[name]
             if problems := Validator(field, check_formats=True).problems(value):
-                form = field.get("format", "")
+                form: str = field.get("format", "")
                 problem = problems[0].replace(f"a '{form}'", _FORMATS.get(form, form))
                 raise ValueError(f"That does not fit: {problem}.")
             content[name] = value
