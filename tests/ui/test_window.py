@@ -16,7 +16,9 @@ from sayso.journal.store import ConversationInfo
 from sayso.settings.schema import Provider
 from sayso.ui.desk import Desk
 from sayso.ui.sidebar import by_day
+from sayso.ui.transcript.card import Card
 from tests.support.model import Stream, call, chunk, ending, say
+from tests.ui.driver import pause
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -49,11 +51,12 @@ def test_a_failure_to_start_is_shown_and_gives_the_message_back(start):
     assert sayso.close() == 1
 
 
-def test_a_broken_settings_file_is_named_and_the_message_kept(sayso):
+def test_a_broken_settings_file_is_named_and_the_message_kept(sayso, model):
     sayso.settings.path.write_text("theme = ")
     sayso.send("Hello")
     sayso.see("settings.toml cannot be used")
-    assert sayso.find("Message").toPlainText() == "Hello"
+    assert "Hello" in sayso.text()
+    assert model.bodies == []
 
 
 def test_a_new_user_is_led_to_a_provider_and_keeps_their_message(start, model, home):
@@ -215,7 +218,9 @@ def test_everything_fits_900_by_600(sayso, model):
             control = sayso.ready_button(name)
             assert control.visibleRegion().boundingRect() == control.rect()
             assert control.width() >= control.sizeHint().width()
+        assert sayso.window.composer.width() == sayso.widgets(Card)[0].width()
         sayso.click("Show the trace")
+        pause(0.05)
     assert sayso.window.size().toTuple() == (900, 600)
 
 

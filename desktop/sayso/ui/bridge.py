@@ -15,7 +15,9 @@ from sayso.journal import events as ev
 from sayso.journal.store import ConversationInfo
 from sayso.journal.values import AnswerAction, Json, RunOptions
 
-_FRAME = 0.05  # seconds between two updates of a streaming conversation
+# Streaming is shown as often as fits in this share of the time, within these seconds between frames.
+_SHARE = 0.04
+_SHORTEST_FRAME, _LONGEST_FRAME = 1 / 30, 1 / 9
 
 
 class Jobs(QObject):
@@ -67,7 +69,8 @@ class Link(QObject):
         self.options = options  # for the next run
         self._session = session
         self._jobs = jobs
-        self._told_at = 0.0
+        self._next_frame = 0.0
+        self._due = False
         self._told_seq = self.conversation.last_seq
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._tell)
@@ -124,14 +127,17 @@ class Link(QObject):
         self._jobs.start(self._session.undo([call_id]))
 
     def _on_news(self, news: ev.Event | ev.Delta) -> None:
-        if not self._timer.isActive():
-            self._timer.start(round(1000 * max(0.0, self._told_at + _FRAME - time.monotonic())))
+        if not self._due:
+            self._due = True
+            self._timer.start(round(1000 * max(0.0, self._next_frame - time.monotonic())))
         if isinstance(news, ev.ApprovalRequested | ev.QuestionAsked) and self.conversation.waiting == 1:
             self.wants_user.emit()
 
     def _tell(self) -> None:
-        self._told_at = time.monotonic()
+        self._due, began = False, time.monotonic()
         self.changed.emit()
+        affordable = (time.monotonic() - began) / _SHARE
+        self._next_frame = began + min(max(affordable, _SHORTEST_FRAME), _LONGEST_FRAME)
         if self._told_seq != self.conversation.last_seq:
             self._told_seq = self.conversation.last_seq
             self.recorded.emit()
@@ -179,6 +185,7 @@ class Bridge(QObject):
         link.unsubscribe()
         link.deleteLater()
         del self._links[link.id]
+        self.running.discard(link.id)
         self._conversations.release(link.id)
 
     def rename(self, conversation_id: str, title: str) -> None:
@@ -191,7 +198,6 @@ class Bridge(QObject):
     async def delete(self, conversation_id: str) -> None:
         await self._conversations.delete(conversation_id)
         self._changes += 1
-        self.running.discard(conversation_id)
 
     def _link(self, session: Session, options: RunOptions) -> Link:
         link = self._links[session.conversation.id] = Link(session, options, self._jobs, self)
@@ -202,8 +208,9 @@ class Bridge(QObject):
     def _relist(self, link: Link) -> None:
         """Follow a run in memory: reading 10,000 rows again for each change would be slow."""
         known = next((info for info in self.listing if info.id == link.id), None)
-        waiting = link.conversation.waiting
-        if known and (known.waiting, link.id in self.running) == (waiting, link.running):
+        waiting, began = link.conversation.waiting, link.conversation.runs[-1].started.at
+        same = known and (known.waiting, link.id in self.running) == (waiting, link.running)
+        if known and same and known.updated_at >= began:
             return
         (self.running.add if link.running else self.running.discard)(link.id)
         self._changes += 1

@@ -99,7 +99,6 @@ class Desk(QObject):
 
         def follow(options: RunOptions) -> RunOptions:
             if not options.base_url or (old and with_provider(options, old) == options):
-                # A conversation never moves to another provider because its own was removed.
                 return with_provider(options, new)
             return options
 

@@ -86,7 +86,7 @@ class Window(QMainWindow):
         self.bind("Ctrl+T", self._trace_switch.toggle)
         self.bind("Ctrl+Q", self.close)
         self.setMinimumSize(760, 480)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+        self.resize((self.screen().availableSize() * 0.93).boundedTo(QSize(1440, 900)))
         self._fit_panes()
         self.composer.setFocus()
 

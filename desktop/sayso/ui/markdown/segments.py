@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 MAX_CHARACTERS = 2_000
-MAX_LINES = 40
+MAX_LINES = 30
 MAX_COLUMNS = 40
 _ENOUGH = 900  # past this, a segment ends with its paragraph
 _CELLS = 120

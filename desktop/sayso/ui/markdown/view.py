@@ -66,9 +66,11 @@ class SegmentView(QTextBrowser):
         theme = self._renderer.theme
         body = self._renderer.html(self._segment)
         color = theme.colors[self._color or "text"]
-        html = f'<style>{theme.markdown_css}</style><body style="color: {color}">{body}</body>'
+        html = f'<body style="color: {color}">{body}</body>'
         if html == self._html:
             return
+        if self.document().defaultStyleSheet() != theme.markdown_css:
+            self.document().setDefaultStyleSheet(theme.markdown_css)
         self._html = html
         cursor = self.textCursor()
         anchor, position = cursor.anchor(), cursor.position()

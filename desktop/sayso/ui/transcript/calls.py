@@ -79,12 +79,10 @@ class CallWidget(RowWidget):
         self._shown: tuple[object, ...] = ()
         self._glyph = Glyph("working")
         self._title = Line()
-        self._decision, self._outcome = Pill(), Pill()
+        self._pills, self._actions = across(), across()
         self._detail = Line(look="small")
-        self._undo = Button("Undo", lambda: row.link.undo(row.call.id), "link")
-        self._answer = Button("Answer…", lambda: row.open_question(row.call.questions[-1].id), "link")
-        parts = (self._glyph, self._title, self._decision, self._outcome, STRETCH, self._detail)
-        self._strip = Strip(self._toggle, *parts, self._undo, self._answer, pad=(10, 5, 8, 5))
+        parts = (self._glyph, self._title, self._pills, STRETCH, self._detail, self._actions)
+        self._strip = Strip(self._toggle, *parts, pad=(10, 5, 8, 5))
         self._strip.setMinimumHeight(33)
         self._details = down(gap=6)
         self._summary = box(down(self._strip, self._details, gap=0), "call")
@@ -152,14 +150,17 @@ class CallWidget(RowWidget):
         self._glyph.show_icon(glyph)
         self._title.setText(title)
         self._detail.setText(detail)
-        self._outcome.say(outcome, {"failed": "bad", "attention": "warn"}.get(glyph, "plain"))
         decision, look = _decision(call)
-        self._decision.say(decision, look)
-        for button, wanted in ((self._undo, call.can_undo), (self._answer, asking is not None)):
-            if not wanted:
-                self.give_up_focus(button)
-            button.setVisible(wanted)
-        self._undo.setAccessibleName(f"Undo: {title}")
+        pills = ((decision, look), (outcome, {"failed": "bad", "attention": "warn"}.get(glyph, "plain")))
+        refill(self._pills, (Pill(*pill) for pill in pills if pill[0]))
+        actions = []
+        if call.can_undo:
+            actions.append(Button("Undo", lambda: link.undo(call.id), "link", name=f"Undo: {title}"))
+        if asking:
+            actions.append(Button("Answer…", lambda: self._row.open_question(asking.id), "link"))
+        if not self._strip.hasFocus():
+            self.give_up_focus(self._strip)
+        refill(self._actions, actions)
         name = ", ".join(filter(None, (title, decision, outcome)))
         self._strip.describe(name, expanded=self._row.expanded)
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
 
 from sayso.journal import events as ev
 from sayso.journal.state import Step
 from sayso.text import shorten
 from sayso.trace.figures import duration
 from sayso.ui.bridge import Link
-from sayso.ui.controls import STRETCH, CopyButton, Label, Line, across, box, down, restyle
+from sayso.ui.controls import STRETCH, CopyButton, Label, Line, across, box, down, refill, restyle
 from sayso.ui.markdown.render import Renderer
 from sayso.ui.markdown.segments import MAX_CHARACTERS, MAX_LINES, Segment
 from sayso.ui.markdown.view import SegmentView
@@ -69,6 +70,7 @@ class CodeWidget(RowWidget):
         self.setLayout(self._outside)
         first = segment()
         self._frame.setProperty("opens", first.opens)
+        self._frame.setProperty("closes", first.closes)
         if first.opens:
             language = Line(shorten(first.language, 30), "small")
             self._inside.insertLayout(0, across(language, STRETCH, CopyButton(whole, "Copy code")))
@@ -90,14 +92,19 @@ class FooterWidget(RowWidget):
         super().__init__()
         self._step = step
         self._link = link
-        self._waiting = Label("Waiting for the model…", "muted")
-        self._copy = CopyButton(lambda: str(step.text), "Copy answer")
-        self.setLayout(across(self._waiting, self._copy, STRETCH))
+        self._shown = (False, False)
+        self._parts = across()
+        self.setLayout(across(self._parts, STRETCH))
 
     def refresh(self) -> None:
         step, streaming = self._step, is_streaming(self._step, self._link)
-        self._waiting.setVisible(streaming and not str(step.text) and not str(step.thought))
-        self._copy.setVisible(not streaming and bool(str(step.text)))
+        waiting = streaming and not str(step.text) and not str(step.thought)
+        copyable = not streaming and bool(str(step.text))
+        if (waiting, copyable) != self._shown:
+            self._shown = (waiting, copyable)
+            self.give_up_focus(self)
+            parts: list[QWidget] = [Label("Waiting for the model…", "muted")] if waiting else []
+            refill(self._parts, [CopyButton(lambda: str(step.text), "Copy answer")] if copyable else parts)
 
 
 class RetryWidget(RowWidget):
@@ -129,10 +136,8 @@ class ThoughtWidget(RowWidget):
         self._row = row
         self._line = Line(look="muted")
         self._strip = Strip(self._toggle, self._line, STRETCH, pad=(10, 1, 10, 1))
-        self._latest = Label(look="muted", wrap=True)
-        self._latest.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self._latest.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 4)
-        self._details = down(self._latest, pad=(10, 0, 0, 0))
+        self._details = down(pad=(10, 0, 0, 0))
+        self._latest: Label | None = None
         self._whole: TextView | None = None
         self._given = 0  # characters, to `_whole`
         self._shown: tuple[object, ...] = ()
@@ -150,8 +155,17 @@ class ThoughtWidget(RowWidget):
         title = f"Thought for {seconds:.0f} s" if seconds >= 1 else "Thought"
         self._line.setText("Thinking…" if live else f"{title} · {shorten(thought, 160)}")
         self._strip.describe(self._line.text(), expanded=row.expanded)
-        self._latest.say(_latest_words(thought) if live and not row.expanded else "")
+        self._show_latest(_latest_words(thought) if live and not row.expanded else "")
         self._show_whole(thought if row.expanded else None)
+
+    def _show_latest(self, words: str) -> None:
+        if words and self._latest is None:
+            self._latest = Label(look="muted", wrap=True)
+            self._latest.setAlignment(Qt.AlignmentFlag.AlignTop)
+            self._latest.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 4)
+            self._details.addWidget(self._latest)
+        if self._latest:
+            self._latest.say(words)
 
     def _show_whole(self, thought: str | None) -> None:
         if thought is not None:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtGui import QPixmap, QPixmapCache
+from PySide6.QtWidgets import QLabel, QLayout, QWidget
 
 from sayso.ui.controls import Button, Margins, across
 from sayso.ui.theme import icon
@@ -19,11 +20,14 @@ class Glyph(QLabel):
     def show_icon(self, name: str) -> None:
         if name != self._name:
             self._name = name
-            self.setPixmap(icon(name).pixmap(self.size(), self.devicePixelRatio()))
+            scale, pixmap = self.devicePixelRatio(), QPixmap()
+            if not QPixmapCache.find(key := f"glyph {name} {scale}", pixmap):
+                QPixmapCache.insert(key, pixmap := icon(name).pixmap(self.size(), scale))
+            self.setPixmap(pixmap)
 
 
 class Strip(Button):
-    def __init__(self, toggle: Callable[[], None], *parts: QWidget | None, pad: Margins) -> None:
+    def __init__(self, toggle: Callable[[], None], *parts: QWidget | QLayout | None, pad: Margins) -> None:
         super().__init__("", toggle, "strip")
         self._arrow = Glyph("right")
         self._parts = across(*parts, self._arrow, pad=pad)

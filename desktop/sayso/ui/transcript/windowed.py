@@ -7,13 +7,14 @@ from itertools import accumulate
 from operator import attrgetter
 
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QResizeEvent, QShowEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QWidget
 
 from sayso.ui.controls import COLUMN, SIDE, discard, restyle
 
 _EDGE = 16  # above the first row and below the last
-_BEYOND = 120  # rows this near the view are built too, so that Tab can reach them
+_BEYOND = 120  # while the keyboard is here, rows this near are built too, so that Tab can reach them
+_NESTING = 3
 _height = attrgetter("height")
 
 
@@ -65,6 +66,7 @@ class WindowedView(QAbstractScrollArea):
         self._top = 0
         self._offset = 0
         self._arranging = False
+        self._measured: set[Row] = set()  # in this arrangement
         self._bar_value = 0
         self.verticalScrollBar().setSingleStep(24)
         self.verticalScrollBar().valueChanged.connect(self._on_scrolled)
@@ -81,6 +83,10 @@ class WindowedView(QAbstractScrollArea):
             self.rows[start:] = rows
         for widget in self._widgets.values():
             widget.refresh()
+        self._arranging = True
+        for _ in range(_NESTING):  # a change of size climbs one layout a turn; take those turns now
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        self._arranging = False
         self.arrange()
 
     def follow_end(self) -> None:
@@ -96,10 +102,12 @@ class WindowedView(QAbstractScrollArea):
         if self._arranging or not self.isVisible():
             return
         self._arranging = True
+        self._measured.clear()
         try:
             self._settle_position()
             self._place_widgets()
             self._update_bar()
+            QApplication.removePostedEvents(self.viewport(), QEvent.Type.LayoutRequest)  # our own doing
         finally:
             self._arranging = False
 
@@ -113,6 +121,10 @@ class WindowedView(QAbstractScrollArea):
         if event.type() == QEvent.Type.LayoutRequest:
             self.arrange()
         return super().viewportEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), self.window().palette().window())
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         pass
@@ -168,6 +180,9 @@ class WindowedView(QAbstractScrollArea):
         while (rows := self.rows[index].unfold()) is not None:
             self.rows[index : index + 1] = rows
         row = self.rows[index]
+        if row in self._measured:
+            return row.height
+        self._measured.add(row)
         width = min(COLUMN, self.width() - 2 * SIDE)
         if (widget := self._widgets.get(row)) is None:
             widget = self._widgets[row] = row.build()
@@ -188,13 +203,15 @@ class WindowedView(QAbstractScrollArea):
     def _place_widgets(self) -> None:
         top, offset = self._top, self._offset
         length = len(self.rows)
-        self._offset -= _BEYOND
+        beyond = _BEYOND if self.isAncestorOf(self.window().focusWidget() or self.window()) else 0
+        self._offset -= beyond
         self._climb()
         index = self._top
         self._top, self._offset = top + len(self.rows) - length, offset
         y = -offset - sum(map(_height, self.rows[index : self._top]))
+        self._slide(index, y)
         placed = set()
-        while index < len(self.rows) and y < self.viewport().height() + _BEYOND:
+        while index < len(self.rows) and y < self.viewport().height() + beyond:
             height = self._measure(index)
             widget = self._widgets[self.rows[index]]
             widget.setGeometry(
@@ -210,6 +227,13 @@ class WindowedView(QAbstractScrollArea):
                 widget.hide()
             else:
                 self._remove(row)
+
+    def _slide(self, index: int, y: int) -> None:
+        """Move what is painted already, which costs much less than painting it again."""
+        widget = self._widgets.get(self.rows[index]) if index < len(self.rows) else None
+        if widget and 0 < abs(y - widget.y()) < self.viewport().height() // 2:
+            self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # styling clears it
+            self.viewport().scroll(0, y - widget.y())
 
     def _remove(self, row: Row) -> None:
         widget = self._widgets.pop(row)
@@ -250,4 +274,4 @@ class WindowedView(QAbstractScrollArea):
             if moved := min(top - _EDGE, max(0, below)):
                 self.following = False
                 self._offset += moved
-                self.arrange()
+            self.arrange()
