@@ -1,6 +1,7 @@
 """Requests to a model that are no step of the run: summaries, checks, routing and the like."""
 
 import re
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -18,12 +19,20 @@ def asker(log: Log, run: Run, open_model: Callable[[], Awaitable[Model]], mask: 
     """Each request is recorded under `run`, with its reply and cost. Asking raises ModelError."""
 
     async def ask(purpose: str, instructions: str, text: str) -> str:
-        body, completion = await (await open_model()).ask(instructions, mask(text))
-        reply, cost = completion.reply, completion.cost
+        model, began = await open_model(), time.perf_counter()
+        body, completion = await model.ask(instructions, mask(text))
         log.append(
-            ev.AsideFinished(parent=run.seq, purpose=purpose, request=body.decode(), reply=reply, cost=cost)
+            ev.AsideFinished(
+                parent=run.seq,
+                purpose=purpose,
+                request=body.decode(),
+                reply=completion.reply,
+                cost=completion.cost,
+                model=model.dialect.options.model,
+                seconds=time.perf_counter() - began,
+            )
         )
-        return reply.text
+        return completion.reply.text
 
     return ask
 

@@ -42,10 +42,17 @@ def offers_for(
     suspects: Sequence[Destination],
     workspace: Path | None,
     would_run: Callable[[Rule], bool],
+    can_be_trusted: bool,
 ) -> tuple[Offer, ...]:
     """Only rules under which this very call would have run."""
     offers = []
-    if tool.claims_read_only and tool.effect != "read" and not tool.changed and not suspects:
+    if (
+        can_be_trusted
+        and tool.claims_read_only
+        and tool.effect != "read"
+        and not tool.changed
+        and not suspects
+    ):
         offers.append(Offer(f"Trust {tool.provider}, so that its read-only tools run", trust=tool.provider))
     scopes: dict[str, dict[str, Any]] = {"in this conversation": {"conversation": conversation}, "always": {}}
     if tool.effect == "send" and not any(target.kind == "site" for target in targets):
@@ -76,7 +83,7 @@ def take_up(offer: Offer, settings: SettingsFile) -> None:
             apis=tuple(replace(x, trusted=x.trusted or x.name == offer.trust) for x in current.apis)
         )
     else:
-        raise SaysoError(f'{offer.trust} comes from --mcp-config. To trust it, add "trusted": true there.')
+        raise SaysoError(f"{offer.trust} is no longer in the settings.")
 
 
 def _candidates(

@@ -21,6 +21,7 @@ class Turn:
     """One call's place in the order."""
 
     inputs: Sequence[Call] = ()  # it is judged, previewed or read only once these are over
+    clash: str = ""  # a path that an earlier write of the step has too
     order: "Order | None" = None  # for a write, which runs after every earlier call
     place: int = 0
 
@@ -56,6 +57,10 @@ class Order:
             inputs += [earlier for path in paths for earlier in self._inside.get(path, ())]
             if targets:
                 inputs += self._scripts[-1:] + ([] if writes else self._beyond_files)
+        same = (
+            x.value for x in targets if x.kind == "path" and ("path", x.value.casefold()) in self._last_on
+        )
+        clash = next(same, "") if writes else ""
         if footprint.calls_tools:
             self._scripts.append(call)
         elif writes:
@@ -66,7 +71,7 @@ class Order:
             if not only_files:
                 self._beyond_files.append(call)
         self._calls.append(call)
-        return Turn(inputs, self if writes else None, len(self._calls) - 1)
+        return Turn(inputs, clash, self if writes else None, len(self._calls) - 1)
 
     def unfinished_before(self, place: int) -> Call | None:
         calls = self._calls

@@ -54,7 +54,7 @@ async def finish(
         references=result.references,
         seconds=seconds,
     )
-    log.append(finished, durable=call.started is not None)
+    log.append(finished)
 
 
 def _is_instructions(call: Call) -> bool:

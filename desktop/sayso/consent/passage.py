@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import time
 from dataclasses import dataclass
 from typing import Literal
@@ -17,6 +18,7 @@ from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Call
 from sayso.journal.values import CallStatus, Json, Preview
+from sayso.text import well_formed
 from sayso.tools.contract import CallContext, OutcomeUnknown, Result, Stale, Tool, ToolError
 
 _CHANGED = "This changed after it was shown, so nothing ran. Here is how it stands now."
@@ -49,7 +51,8 @@ class Passage:
         """Take the call to its result."""
         call = self.call
         if pending := [other for other in turn.inputs if other.finished is None]:
-            self.context.report_progress(f"Waits for an earlier {pending[-1].tool}, which it depends on")
+            why = f"also changes {os.path.basename(turn.clash)}" if turn.clash else "it depends on"
+            self.context.report_progress(well_formed(f"Waits for an earlier {pending[-1].tool}, which {why}"))
             for other in reversed(pending):
                 await self._after(other)
             self.context.report_progress()

@@ -117,6 +117,11 @@ class Policy:
             verdicts.append(Verdict("ask", "default: writes ask", self._warnings("write", plan.touches)))
         return strictest(verdict, *verdicts)
 
+    def is_in_settings(self, provider: str) -> bool:
+        """A server from --mcp-config is not, and is trusted only by that file."""
+        settings = self._settings.read()
+        return provider in [x.name for x in settings.servers] + [x.name for x in settings.apis]
+
     def may_scan(self, path: Path) -> bool:
         target = Target("path", str(path))
         if self._is_own(target.value):

@@ -121,6 +121,14 @@ class Reviewer:
             notice=storable(notice),
             origins=tuple(origins.values()),
             offers=offers_for(
-                call, self._conversation, tool, arguments, targets, suspects, workspace, would_run
+                call,
+                self._conversation,
+                tool,
+                arguments,
+                targets,
+                suspects,
+                workspace,
+                would_run,
+                self.policy.is_in_settings(tool.provider),
             ),
         )

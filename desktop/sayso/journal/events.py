@@ -69,6 +69,8 @@ class AsideFinished(Event, kw_only=True):
     request: str
     reply: Reply
     cost: float | None = None
+    model: str = ""
+    seconds: float = 0.0
 
 
 class Compacted(Event, kw_only=True):

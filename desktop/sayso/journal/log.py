@@ -12,6 +12,7 @@ from filelock import Timeout
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
 from sayso.journal.actions import actions_in
+from sayso.journal.spending import spending_in
 from sayso.journal.state import Conversation
 from sayso.journal.store import Store
 
@@ -60,7 +61,12 @@ class Log:
         waiting = conversation.waiting
         for seq, event in enumerate(events, conversation.last_seq + 1):
             event.seq, event.at = seq, now
-        self._store.append(conversation.id, events, [*actions_in(events, conversation)], durable)
+        self._store.append(
+            conversation.id,
+            events,
+            [*actions_in(events, conversation), *spending_in(events, conversation)],
+            durable,
+        )
         for event in events:
             conversation.apply(event)
         if waiting != conversation.waiting or isinstance(events[-1], ev.RunStarted | ev.RunFinished):

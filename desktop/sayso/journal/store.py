@@ -19,6 +19,7 @@ from sayso.journal import tables
 from sayso.journal.actions import Action
 from sayso.journal.blobs import Blobs
 from sayso.journal.database import open_database
+from sayso.journal.spending import Spending
 from sayso.text import shorten
 
 _encode = msgspec.json.Encoder().encode
@@ -60,7 +61,11 @@ class Store:
         return FileLock(self._folder / "locks" / conversation, blocking=False, thread_local=False, mode=0o600)
 
     def append(
-        self, conversation: str, events: Sequence[ev.Event], actions: Sequence[Action], durable: bool
+        self,
+        conversation: str,
+        events: Sequence[ev.Event],
+        derived: Sequence[Action | Spending],
+        durable: bool,
     ) -> None:
         """All or none. Any append survives a crash of the process; a durable one, a power cut."""
         # On the driver's own connection, because this runs several times in every step.
@@ -71,7 +76,7 @@ class Store:
                 writer.execute("PRAGMA synchronous=FULL")
             try:
                 with writer:
-                    for statement, rows in _writes(conversation, events, actions):
+                    for statement, rows in _writes(conversation, events, derived):
                         writer.executemany(statement, rows)
             finally:
                 if durable:
@@ -196,7 +201,7 @@ def _link_or_copy(source: str, destination: str) -> None:
 
 
 def _writes(
-    conversation: str, events: Sequence[ev.Event], actions: Sequence[Action]
+    conversation: str, events: Sequence[ev.Event], derived: Sequence[Action | Spending]
 ) -> Iterator[tuple[str, Sequence[tuple[object, ...]]]]:
     """The events, and what the other tables derive from them."""
     first = events[0]
@@ -208,8 +213,8 @@ def _writes(
     yield _INSERT[tables.events], [(conversation, event.seq, _encode(event)) for event in events]
     if said := [(conversation, event.seq, text.casefold()) for event in events if (text := _said_in(event))]:
         yield _INSERT[tables.messages], said
-    if actions:
-        yield _INSERT[tables.actions], actions
+    for row in derived:
+        yield _INSERT[tables.actions if isinstance(row, Action) else tables.spending], [row]
     if undone := [(conversation, event.call) for event in events if isinstance(event, ev.CallUndone)]:
         yield _MARK_UNDONE, undone
 

@@ -67,3 +67,18 @@ memories = sa.Table(
     sa.Column("links", sa.JSON, nullable=False),
     *(sa.Column(name, sa.Boolean, nullable=False) for name in ("pinned", "indexed")),
 )
+
+# See `journal.spending`.
+spending = sa.Table(
+    "spending",
+    metadata,
+    sa.Column(
+        "conversation", sa.ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    sa.Column("at", sa.Float, nullable=False),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "name")),
+    *(sa.Column(name, sa.Integer, nullable=False) for name in ("input", "output", "cached")),
+    sa.Column("cost", sa.Float),
+    sa.Column("seconds", sa.Float, nullable=False),
+    sa.Column("failed", sa.Boolean, nullable=False),
+)

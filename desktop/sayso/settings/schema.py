@@ -13,6 +13,7 @@ from sayso.settings.rules import Guardrails, Rule
 from sayso.settings.section import Positive, Section
 from sayso.settings.servers import Server
 from sayso.settings.shell import Shell
+from sayso.settings.telemetry import Telemetry
 from sayso.settings.web import Web
 
 
@@ -66,6 +67,7 @@ class Settings(Section, frozen=True):
     skills: Skills = Skills()
     documents: Documents = Documents()
     memory: Memory = Memory()
+    telemetry: Telemetry = Telemetry()
 
     @property
     def default_provider(self) -> Provider | None:

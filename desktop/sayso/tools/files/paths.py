@@ -23,10 +23,7 @@ def resolve(given: str, context: CallContext, *, follow: bool = True) -> str:
         raise ToolError(f"The path is longer than {_PATH_LIMIT:,} characters.")
     if _NOT_IN_A_PATH.search(given):
         raise ToolError(f"The path {shorten(given, 200)!r} has a character that no file name can hold.")
-    # Only a bare ~ is the home folder: "~$report.docx" is an ordinary name.
-    if given[:1] == "~" and given[1:2] in _SEPARATORS:
-        given = os.path.expanduser(given)
-    path = os.path.join(workspace_of(context), given)
+    path = _absolute(given, context)
     if sys.platform == "win32":
         _refuse_windows_specials(path, given)
     elif ("\\x" in given or not given.isascii()) and not os.path.lexists(path):
@@ -35,6 +32,13 @@ def resolve(given: str, context: CallContext, *, follow: bool = True) -> str:
     if follow or name in ("", ".", ".."):
         return _real(path)
     return os.path.join(_real(folder), name)
+
+
+def _absolute(given: str, context: CallContext) -> str:
+    # Only a bare ~ is the home folder: "~$report.docx" is an ordinary name.
+    if given[:1] == "~" and given[1:2] in _SEPARATORS:
+        given = os.path.expanduser(given)
+    return os.path.join(workspace_of(context), given)
 
 
 def _real(path: str) -> str:
@@ -83,6 +87,12 @@ def is_inside(path: str, folder: str) -> bool:
 
 def target(path: str) -> Target:
     return Target("path", spelled(path))
+
+
+def named_target(given: str, context: CallContext) -> Target:
+    """With the name that the call used too: a link called .env holds secrets, wherever it leads."""
+    path, unresolved = resolve(given, context), os.path.abspath(_absolute(given, context))
+    return Target("path", spelled(path), "" if unresolved == path else spelled(unresolved))
 
 
 def shown(path: str, context: CallContext) -> str:

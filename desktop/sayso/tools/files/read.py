@@ -19,7 +19,7 @@ from sayso.tools.contract import (
     object_schema,
 )
 from sayso.tools.files.formats import binary_format, require_regular
-from sayso.tools.files.paths import existing, resolve, shown, size_text, target
+from sayso.tools.files.paths import existing, named_target, resolve, shown, size_text
 from sayso.tools.formats.document import Unreadable, misnamed
 from sayso.tools.formats.images import is_image, read_picture
 from sayso.tools.formats.reader import START, has_packed_name, is_packed
@@ -36,7 +36,7 @@ class LookingTool(Tool):
     verb: str
 
     async def targets(self, arguments: Json, context: CallContext) -> Sequence[Target]:
-        return [target(self.path(arguments, context))]
+        return [named_target(arguments.get("path", "."), context)]
 
     async def plan(self, arguments: Json, context: CallContext) -> Plan:
         path = self.path(arguments, context)

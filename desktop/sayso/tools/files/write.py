@@ -17,7 +17,7 @@ from sayso.tools.contract import CallContext, Plan, Result, Target, ToolError, o
 from sayso.tools.files.diff import unified_diff
 from sayso.tools.files.document import Document, Splice, splices_between
 from sayso.tools.files.formats import binary_format, require_regular
-from sayso.tools.files.paths import info_of, names_a_folder, resolve, shown, size_text, target
+from sayso.tools.files.paths import info_of, named_target, names_a_folder, resolve, shown, size_text
 from sayso.tools.files.planning import basis_of, fingerprint, missing_parents, new_file_mode
 from sayso.tools.reading.decoding import NotText
 
@@ -32,7 +32,7 @@ class _TextTool(ChangeTool):
     def splices(self, document: Document, arguments: Json, name: str, *, exists: bool) -> list[Splice]: ...
 
     async def targets(self, arguments: Json, context: CallContext) -> Sequence[Target]:
-        return [target(resolve(arguments["path"], context))]
+        return [named_target(arguments["path"], context)]
 
     def work_out(self, arguments: Json, context: CallContext) -> Plan:
         path = resolve(arguments["path"], context)
@@ -40,9 +40,8 @@ class _TextTool(ChangeTool):
         if names_a_folder(arguments["path"]):
             raise ToolError(f"{name}/ names a folder. Give a file's path, and its folders are made with it.")
         if what := binary_format(path):
-            raise ToolError(
-                f"{name} names {what}, a binary format that text would corrupt. Use a text format."
-            )
+            instead = "edit_spreadsheet" if name.lower().endswith(".xlsx") else "a text format"
+            raise ToolError(f"{name} names {what}, a binary format that text would corrupt. Use {instead}.")
         info = info_of(path, context)
         old = _content(path, name, info) if info else b""
         try:

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sayso.errors import SaysoError
 from sayso.settings.servers import Launch
+from sayso.tools.login_path import login_path
 
 _INHERITED = frozenset(
     """HOME LOGNAME PATH SHELL TERM USER LANG LC_ALL LC_CTYPE TZ TMPDIR DISPLAY WAYLAND_DISPLAY XAUTHORITY
@@ -17,7 +17,6 @@ _INHERITED = frozenset(
     APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES
     PROGRAMFILES(X86) PROGRAMW6432 SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR""".split()  # noqa: SIM905
 )
-_MARK = "sayso-path-follows"
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ def find_program(launch: Launch, environment: Mapping[str, str], *, ask_login_sh
     name = str(Path(folder, name)) if os.path.dirname(name) else name
     places = _folders_in(variables.get("PATH", os.defpath))
     if ask_login_shell or not shutil.which(name, path=os.pathsep.join(places)):
-        places = list(dict.fromkeys(places + _folders_in(_login_path(inherited))))
+        places = list(dict.fromkeys(places + _folders_in(login_path(inherited))))
     variables["PATH"] = os.pathsep.join(places)
     if found := shutil.which(name, path=variables["PATH"]):
         return Program([found, *launch.args], folder, variables)
@@ -50,22 +49,3 @@ def find_program(launch: Launch, environment: Mapping[str, str], *, ask_login_sh
 def _folders_in(path: str) -> list[str]:
     # A relative one would be looked up in the current folder, which may be a workspace.
     return [folder for folder in path.split(os.pathsep) if os.path.isabs(folder)]
-
-
-def _login_path(environment: dict[str, str]) -> str:
-    """An app launched from the desktop lacks what the user's shell profile adds to PATH."""
-    if os.name == "nt":
-        return ""
-    try:
-        shell = subprocess.run(
-            [environment.get("SHELL") or "/bin/sh", "-i", "-l", "-c", f"echo {_MARK}; printenv PATH"],
-            env=environment,
-            cwd=Path.home().anchor,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            start_new_session=True,  # an interactive shell would take over our terminal
-            timeout=10,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return os.fsdecode(shell.stdout).partition(f"{_MARK}\n")[2].partition("\n")[0]

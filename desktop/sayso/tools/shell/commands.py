@@ -1,8 +1,8 @@
 """run_command. What it needs is imported on first use, so that other runs do not pay for it."""
 
 import asyncio
+import os
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from sys import platform
 from typing import TYPE_CHECKING
 
@@ -33,8 +33,8 @@ class RunCommand(Tool):
 
     async def runner(self) -> "Runner":
         if self._runner is None:
-            module = await asyncio.to_thread(import_module, "sayso.tools.shell.runner")
-            self._runner = self._runner or module.Runner(*self._parts)
+            runner = await asyncio.to_thread(_new_runner, *self._parts)
+            self._runner = self._runner or runner
         return self._runner
 
     async def targets(self, arguments: Json, context: CallContext) -> Sequence[Target]:
@@ -60,3 +60,14 @@ class Commands:
     async def why_no_sandbox(self, workspace: str) -> str:
         """Such as "bubblewrap is not installed". Empty when commands there are rehearsed."""
         return await (await self._tools[0].runner()).why_no_sandbox(workspace)
+
+
+def _new_runner(settings: SettingsFile, folders: Folders, environment: Mapping[str, str]) -> "Runner":
+    from sayso.tools.login_path import login_path
+    from sayso.tools.shell.environment import unconfined_variables
+    from sayso.tools.shell.runner import Runner
+
+    from_desktop = "XDG_CURRENT_DESKTOP" in environment or "__CFBundleIdentifier" in environment
+    if from_desktop and "TERM" not in environment and (path := login_path(unconfined_variables(environment))):
+        environment = {**environment, "PATH": os.pathsep.join([path, environment.get("PATH", os.defpath)])}
+    return Runner(settings, folders, environment)

@@ -54,3 +54,14 @@ def upgrade() -> None:
         sa.Column("links", sa.JSON, nullable=False),
         *(sa.Column(name, sa.Boolean, nullable=False) for name in ("pinned", "indexed")),
     )
+    op.create_table(
+        "spending",
+        conversation(),
+        sa.Column("at", sa.Float, nullable=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "name")),
+        *(sa.Column(name, sa.Integer, nullable=False) for name in ("input", "output", "cached")),
+        sa.Column("cost", sa.Float),
+        sa.Column("seconds", sa.Float, nullable=False),
+        sa.Column("failed", sa.Boolean, nullable=False),
+    )
+    op.create_index("ix_spending_conversation", "spending", ["conversation"])
