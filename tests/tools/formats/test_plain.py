@@ -50,7 +50,7 @@ def test_exports_that_only_call_themselves_xls_are_read(tmp_path):
 
 def test_binary_is_refused_and_an_empty_text_has_no_parts(tmp_path):
     assert len(read(tmp_path, "a.txt", "")) == 0
-    with pytest.raises(Unreadable, match=r"^binary: "):
+    with pytest.raises(Unreadable, match=r"^binary: it holds NUL bytes"):
         read(tmp_path, "a.txt", bytes(100))
 
 

@@ -11,6 +11,7 @@ from sayso.tools.formats import recent
 from sayso.tools.formats.enclosure import enclosure_content
 from sayso.tools.formats.images import BYTE_LIMIT
 from tests.support.documents import make_docx, make_image, make_locked_pdf, make_pdf, make_xlsx
+from tests.support.model import calls, say
 
 
 async def picture(desk, name):
@@ -93,3 +94,10 @@ async def test_a_heavy_image_is_made_to_fit(desk, workspace):
 async def test_deep_grey_keeps_its_shade(desk, workspace):
     Image.new("I;16", (2100, 2), 0x8080).save(workspace / "a.png")
     assert (await picture(desk, "a.png"))[2].getpixel((5, 0)) == (128, 128, 128)
+
+
+async def test_an_image_reaches_the_model(chat, model, workspace):
+    make_image(workspace / "a.png")
+    model.script(calls(("read_file", {"path": "a.png"})), say("It is teal."))
+    await chat.ask()
+    assert "data:image/png;base64," in str(model.requests[-1]["messages"][-1])

@@ -81,13 +81,17 @@ def test_an_opendocument_sheet_reads_like_an_excel_one(tmp_path):
           <t:table-cell o:value-type="time" o:time-value="PT09H30M00S"/>
           <t:table-cell><o:annotation><x:p>no</x:p></o:annotation><x:p>a<x:s x:c="2"/>b</x:p></t:table-cell>
           <t:table-cell t:formula="of:=1+1"/>
+          <t:table-cell o:value-type="float" o:value="1"><x:p>TRUE</x:p></t:table-cell>
+          <t:table-cell o:value-type="float" o:value="9.5"><x:p>9,50 €</x:p></t:table-cell>
         </t:table-row>
         <t:table-row t:number-rows-repeated="1048573"><t:table-cell/></t:table-row>
         </t:table></o:document-content>"""
     parts = {"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": content}
     (sheet,) = read_document(put_parts(tmp_path / "a.ods", parts))
     assert sheet.label == "sheet Plan"
-    assert sheet.text == "row,A,B,C,D,E,F\n3,50%,50%,2026-02-01,09:30,a  b,=1+1 [not calculated]"
+    assert (
+        sheet.text == "row,A,B,C,D,E,F,G,H\n3,50%,50%,2026-02-01,09:30,a  b,=1+1 [not calculated],TRUE,9.5 €"
+    )
 
 
 def test_an_old_workbook_reads_like_a_new_one(tmp_path):

@@ -70,3 +70,5 @@ def test_lists_by_style_and_raised_digits(tmp_path):
     document.add_paragraph("10", "List Bullet").add_run("2").font.superscript = True
     document.save(tmp_path / "a.docx")
     assert parts(tmp_path / "a.docx") == [("", "1. One\n- 10^2")]
+    lifted = '<w:r><w:rPr><w:position w:val="8"/></w:rPr><w:t>2</w:t></w:r>'
+    assert parts(with_body(tmp_path, f"<w:p>{run('10')}{lifted}</w:p>")) == [("", "10^2")]

@@ -16,7 +16,8 @@ BUILT_IN = {
     46: "[h]:mm:ss",
 }
 _DECORATION = re.compile(r'"[^"]*"|[\\_*].|\[(?!(?:h+|m+|s+)\])[^\]]*\]|general|e[+-]', re.IGNORECASE)
-_CURRENCY = re.compile(r"\[\$([^\]-]+)|(?<!\[)([$£¥\u20a0-\u20bf])")
+CURRENCY_SIGN = re.compile("[$£¥\u20a0-\u20bf]")
+_CURRENCY = re.compile(rf"\[\$([^\]-]+)|(?<!\[)({CURRENCY_SIGN.pattern})")
 _PADDED = re.compile(r"0[0 -]*0")
 _DAY = 86_400
 

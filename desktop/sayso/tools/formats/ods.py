@@ -7,7 +7,7 @@ from itertools import chain, groupby
 
 from sayso.tools.formats.document import Check, Document, encrypted
 from sayso.tools.formats.grid import LAST_COLUMN, LAST_ROW, Row, Sheets
-from sayso.tools.formats.numbers import clock, moment, money, percentage, plain_number
+from sayso.tools.formats.numbers import CURRENCY_SIGN, clock, moment, money, percentage, plain_number
 from sayso.tools.formats.package import Element, Package
 from sayso.tools.formats.xlsx import not_calculated
 
@@ -65,7 +65,9 @@ def _shown(cell: Element) -> str:
     text = "\n".join(map(_text, paragraphs))
     value = cell.get(f"{_OFFICE}value", "")
     match cell.get(f"{_OFFICE}value-type"):
-        case "float" if not re.fullmatch(r"0[\d -]+", text):  # leading zeros stay
+        case "float" if symbol := CURRENCY_SIGN.search(text):
+            return money(symbol[0], float(value))
+        case "float" if not re.fullmatch(r"0[\d -]+|TRUE|FALSE", text):  # leading zeros stay
             return plain_number(float(value))
         case "percentage":
             return percentage(float(value))

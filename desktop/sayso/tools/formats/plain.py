@@ -28,7 +28,9 @@ def decoded(file: BinaryIO, *, promised_packed: bool) -> str:
     except NotText:
         if promised_packed:
             raise misnamed() from None
-        raise Unreadable("binary", "it is neither text nor a PDF, a Word document or a workbook.") from None
+        file.seek(0)
+        cause = "NUL bytes" if b"\0" in file.read(8192) else "control characters"
+        raise Unreadable("binary", f"it holds {cause}, and is no PDF, Word or Excel file.") from None
     if promised_packed and not text:
         raise Unreadable("damaged", "it is empty.")
     if promised_packed and text.startswith("{\\rtf"):

@@ -115,10 +115,8 @@ class _Reader:
         w = self._w
         for name, child in _children(element):
             if name == "t":
-                raised = (
-                    setting(element, "rPr/vertAlign", w) == "superscript" and (child.text or "").isdigit()
-                )
-                yield "^" * raised + (child.text or "")  # or 10² would read as 102
+                text = child.text or ""
+                yield f"^{text}" if text.isdigit() and _is_raised(element, w) else text  # 10² is not 102
             elif name in _CHARACTERS:
                 yield _CHARACTERS[name]
             elif name == "sym":
@@ -130,6 +128,11 @@ class _Reader:
                 yield f"[{_NOTE_MARKS[kind]}{cited.setdefault(child.get(f'{w}id', ''), len(cited) + 1)}]"
             else:
                 yield from self._pieces(child, boxes)
+
+
+def _is_raised(run: Element, w: str) -> bool:
+    lift = setting(run, "rPr/position", w)
+    return setting(run, "rPr/vertAlign", w) == "superscript" or (lift.isdigit() and int(lift) > 4)
 
 
 def _children(element: Element) -> Iterator[tuple[str, Element]]:

@@ -13,6 +13,7 @@ from sayso.tools.formats.package import Element, Package, link_id, namespace
 
 ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")  # how a workbook spells what XML cannot hold
 DIGITS = "0123456789"
+_PREFIXES = re.compile(r'("(?:[^"]|"")*")|_xl(?:fn|ws|pm)\.')
 
 
 class Tab(NamedTuple):
@@ -22,8 +23,12 @@ class Tab(NamedTuple):
     has_cells: bool  # a sheet may be one chart
 
 
+def as_typed(stored: str) -> str:
+    return _PREFIXES.sub(lambda match: match[1] or "", stored)
+
+
 def not_calculated(formula: str) -> str:
-    return f"{formula} [not calculated]"
+    return f"{as_typed(formula)} [not calculated]"
 
 
 def read_xlsx(package: Package, check: Check) -> Document:
@@ -33,8 +38,10 @@ def read_xlsx(package: Package, check: Check) -> Document:
     for tab in book.tabs:
         if tab.has_cells:
             sheets.add(tab.name, book.rows(tab), hidden=tab.hidden)
+            if package.linked(tab.part, "comments"):
+                notes.append(f"Not read: the comments on sheet {tab.name}.")
         else:
-            notes.append(f"Sheet {tab.name} is a chart or dialog, which is not read.")
+            notes.append(f"Not read: sheet {tab.name}, which is a chart or a dialog.")
     return Document(tuple(sheets.parts), tuple(notes))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from sayso.tools.contract import ToolError
+from sayso.tools.formats.xlsx import as_typed
 from sayso.tools.spreadsheet.references import TOKEN, sheets_named
 
 _LIMIT = 8_192
@@ -24,17 +25,12 @@ _UNWRITABLE_NAMES = """
 """
 _UNWRITABLE = frozenset(_UNWRITABLE_NAMES.split())
 _REACHES_OUT = re.compile(r"\b(WEBSERVICE|HYPERLINK|IMAGE|RTD|CALL|IMPORT[A-Z]+)\(", re.IGNORECASE)
-_PREFIXES = re.compile(r'("(?:[^"]|"")*")|_xl(?:fn|ws|pm)\.')
 # In a formula's outline, x is an operand and f( opens a call.
 _EXPRESSION = r"[-+]*x%*(?:(?:[-+*/^&=:<>]|<=|>=|<>)[-+]*x%*)*"
 _INNERMOST = re.compile(
     rf"f\((?:{_EXPRESSION})?(?:,(?:{_EXPRESSION})?)*\)|(?<!f)\({_EXPRESSION}(?:,{_EXPRESSION})*\)"
     r"|\{-?x(?:[,;]-?x)*\}"
 )
-
-
-def as_typed(stored: str) -> str:
-    return _PREFIXES.sub(lambda match: match[1] or "", stored)
 
 
 def reaches_outside(formula: str) -> bool:

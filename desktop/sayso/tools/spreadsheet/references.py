@@ -1,6 +1,7 @@
 """Cell addresses, and the cells and sheets that a formula refers to."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from sayso.tools.formats.grid import LAST_COLUMN, LAST_ROW, column_letters, column_number
@@ -53,6 +54,7 @@ def is_area(text: str) -> bool:
     return area.top > 0 and area.bottom <= LAST_ROW and area.right <= LAST_COLUMN
 
 
+@lru_cache(maxsize=256)  # neighbouring formulas name the same cells
 def area_of(text: str, down: int = 0, across: int = 0) -> Area:
     """Of "B2", "B2:C9", "B:B" or "2:2", as it would be in a formula that was copied that far."""
     rows, columns = [], []

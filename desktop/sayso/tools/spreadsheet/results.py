@@ -105,7 +105,7 @@ class _Tracer:
 
     def _sources(self, formula: str, part: str, *, in_name: bool = False) -> list[Source] | None:
         sources: list[Source] = []
-        if ":" in TOKEN.sub("", formula):  # a range whose end is computed
+        if ":" in formula and ":" in TOKEN.sub("", formula):  # a range whose end is computed
             return None
         for token in TOKEN.finditer(formula):
             word = (token["word"] or "").casefold()

@@ -9,10 +9,9 @@ from sayso.tools.contract import ToolError
 from sayso.tools.formats.grid import column_number
 from sayso.tools.formats.numbers import is_date_format
 from sayso.tools.formats.package import Element
-from sayso.tools.formats.xlsx import DIGITS, Book, SharedFormulas
+from sayso.tools.formats.xlsx import DIGITS, Book, SharedFormulas, as_typed
 from sayso.tools.spreadsheet.draft import add_child
 from sayso.tools.spreadsheet.entries import Entry
-from sayso.tools.spreadsheet.formulas import as_typed
 from sayso.tools.spreadsheet.references import Area, address, area_of
 from sayso.tools.spreadsheet.styles import Styles
 

@@ -11,7 +11,7 @@ from sayso.tools.changes.names import spelled, stored
 from sayso.tools.changes.tool import ChangeTool, PlanWithContent
 from sayso.tools.contract import CallContext, Plan, Result, Target, ToolError, object_schema
 from sayso.tools.files.formats import require_regular
-from sayso.tools.files.paths import info_of, names_a_folder, resolve, shown, size_text, target
+from sayso.tools.files.paths import info_of, named_target, names_a_folder, resolve, shown, size_text
 from sayso.tools.files.planning import basis_of, fingerprint, missing_parents, new_file_mode
 from sayso.tools.formats import Unreadable
 
@@ -48,7 +48,7 @@ class EditSpreadsheet(ChangeTool):
     core = False
 
     async def targets(self, arguments: Json, context: CallContext) -> Sequence[Target]:
-        return [target(resolve(arguments["path"], context))]
+        return [named_target(arguments["path"], context)]
 
     def work_out(self, arguments: Json, context: CallContext) -> Plan:
         from sayso.tools.spreadsheet.editing import edited
