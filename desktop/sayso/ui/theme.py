@@ -34,6 +34,13 @@ def _read(name: str) -> str:
     return (files("sayso_resources") / "themes" / name).read_text(encoding="utf-8")
 
 
+def _stylesheet() -> str:
+    """window.qss, then each part's own file, which so has the last word."""
+    names = (each.name for each in (files("sayso_resources") / "themes").iterdir())
+    parts = sorted(name for name in names if name.endswith(".qss") and name != "window.qss")
+    return "\n".join(map(_read, ["window.qss", *parts]))
+
+
 class Theme(QObject):
     """Styles the application, and tells widgets that paint themselves what to paint with."""
 
@@ -94,5 +101,5 @@ class Theme(QObject):
         }
         self.markdown_css = Template(_read("markdown.css")).substitute(values)
         self._app.setPalette(palette)
-        self._app.setStyleSheet(Template(_read("window.qss")).substitute(values))
+        self._app.setStyleSheet(Template(_stylesheet()).substitute(values))
         self.changed.emit()
