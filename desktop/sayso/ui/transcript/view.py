@@ -10,6 +10,7 @@ from sayso.ui.markdown.render import Renderer
 from sayso.ui.transcript.calls import CallRow, CallWidget
 from sayso.ui.transcript.endings import EndingWidget
 from sayso.ui.transcript.messages import MessageWidget
+from sayso.ui.transcript.outlets import Outlets
 from sayso.ui.transcript.rows import Folded, Simple, StepRows
 from sayso.ui.transcript.windowed import Row, WindowedView
 
@@ -23,8 +24,9 @@ class Transcript(WindowedView):
     settings_wanted = Signal()
     new_conversation_wanted = Signal()
 
-    def __init__(self, link: Link, renderer: Renderer) -> None:
+    def __init__(self, link: Link, renderer: Renderer, outlets: Outlets | None = None) -> None:
         super().__init__()
+        self._outlets = outlets or Outlets()
         self.setAccessibleName("Transcript")
         self._link = link
         self._renderer = renderer
