@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from sayso.agent.attachments import Enclosure
 from sayso.agent.conversations import Conversations
 from sayso.agent.session import Session
 from sayso.errors import SaysoError
@@ -50,7 +51,12 @@ class Jobs(QObject):
         task = asyncio.create_task(run())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda _: work.close())  # in case it was cancelled before it began
         return task
+
+    def cancel(self) -> None:
+        for task in self._tasks:
+            task.cancel()
 
     async def finish(self) -> None:
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -61,6 +67,7 @@ class Link(QObject):
 
     changed = Signal()  # at most once a frame
     recorded = Signal()  # with `changed`, when more happened than streaming
+    answered = Signal()
     wants_user = Signal()
 
     def __init__(self, session: Session, options: RunOptions, jobs: Jobs, parent: QObject) -> None:
@@ -102,8 +109,8 @@ class Link(QObject):
         self.options = options
         self.changed.emit()
 
-    def send(self, text: str) -> bool:
-        return self._jobs.attempt(lambda: self._session.send(text, self.options))
+    def send(self, text: str, enclosures: Sequence[Enclosure] = ()) -> bool:
+        return self._jobs.attempt(lambda: self._session.send(text, self.options, enclosures))
 
     def resume(self) -> bool:
         return self._jobs.attempt(lambda: self._session.resume(self.options_in_force))
@@ -132,6 +139,9 @@ class Link(QObject):
             self._timer.start(round(1000 * max(0.0, self._next_frame - time.monotonic())))
         if isinstance(news, ev.ApprovalRequested | ev.QuestionAsked) and self.conversation.waiting == 1:
             self.wants_user.emit()
+        elif isinstance(news, ev.RunFinished) and news.status == "answered":
+            if self.conversation.run_at(news.parent) is self.conversation.last_run:
+                self.answered.emit()
 
     def _tell(self) -> None:
         self._due, began = False, time.monotonic()
@@ -147,6 +157,10 @@ class Bridge(QObject):
     """The list of conversations, and a link to each one that is open."""
 
     listed = Signal()  # `listing` or `running` has changed
+    recorded = Signal()  # in any open conversation
+    answered = Signal(str)  # a conversation's own run, never a sub-agent's
+    released = Signal(str)
+    deleting = Signal(str)
     wants_user = Signal(Link)
 
     def __init__(self, conversations: Conversations, jobs: Jobs, parent: QObject) -> None:
@@ -156,6 +170,7 @@ class Bridge(QObject):
         self._conversations = conversations
         self._jobs = jobs
         self._links: dict[str, Link] = {}
+        self._tidying: dict[str, asyncio.Task[None]] = {}
         self._changes = 0
 
     async def reload(self) -> None:
@@ -179,29 +194,67 @@ class Bridge(QObject):
             return link
         session = self._conversations.open(conversation_id)
         run = session.conversation.last_run
-        return self._link(session, run.options if run else RunOptions())
+        link = self._link(session, run.options if run else RunOptions())
+        if run and (link.running or all(info.id != link.id for info in self.listing)):  # a new branch
+            self._relist(link)
+        return link
 
     def release(self, link: Link) -> None:
         link.unsubscribe()
         link.deleteLater()
         del self._links[link.id]
         self.running.discard(link.id)
-        self._conversations.release(link.id)
+        self.release_unlinked(link.id)
+        self.released.emit(link.id)
+
+    def release_unlinked(self, conversation_id: str) -> None:
+        """Free a conversation that was opened without a link, unless the window is using it."""
+        if conversation_id not in self._links and conversation_id not in self._tidying:
+            self._conversations.release(conversation_id)
+
+    async def tidy(self, conversation_id: str, extract: bool) -> None:
+        """Give it a title and, with `extract`, propose memories. Deleting it cancels this."""
+        session = self._conversations.open(conversation_id)
+        title = session.title
+        work = self._tidying[conversation_id] = asyncio.create_task(
+            self._conversations.tidy(conversation_id, extract)
+        )
+        try:
+            await work
+        finally:
+            del self._tidying[conversation_id]
+            self.release_unlinked(conversation_id)
+            if session.title != title:
+                self._show_title(conversation_id)
 
     def rename(self, conversation_id: str, title: str) -> None:
         if self._jobs.attempt(lambda: self._conversations.rename(conversation_id, title)):
-            self._changes += 1
-            self._jobs.start(self.reload())
-            if link := self._links.get(conversation_id):
-                link.changed.emit()
+            self._show_title(conversation_id)
 
     async def delete(self, conversation_id: str) -> None:
+        self.deleting.emit(conversation_id)
+        if work := self._tidying.get(conversation_id):
+            work.cancel()
+            await asyncio.wait([work])
         await self._conversations.delete(conversation_id)
         self._changes += 1
+
+    async def expire(self, days: int) -> None:
+        await self._conversations.expire(days)
+        self._changes += 1
+        await self.reload()
+
+    def _show_title(self, conversation_id: str) -> None:
+        self._changes += 1
+        self._jobs.start(self.reload())
+        if link := self._links.get(conversation_id):
+            link.changed.emit()
 
     def _link(self, session: Session, options: RunOptions) -> Link:
         link = self._links[session.conversation.id] = Link(session, options, self._jobs, self)
         link.recorded.connect(lambda: self._relist(link))
+        link.recorded.connect(self.recorded)
+        link.answered.connect(lambda: self.answered.emit(link.id))
         link.wants_user.connect(lambda: self.wants_user.emit(link))
         return link
 

@@ -58,12 +58,12 @@ class Desk(QObject):
         self._read_only.setCheckable(True)
         self._read_only.setToolTip(tooltip("Refuse every change, in all conversations"))
         self._welcome = Welcome(self._show_settings, self._workspaces.browse)
-        self._trace = TracePane(theme)
+        self.trace = TracePane(theme)
         window.composer.chips.addWidget(self._models)
         window.composer.chips.addWidget(self._read_only)
         window.places.addWidget(self._workspaces)
         window.stage.addWidget(self._welcome)
-        window.trace_slot.addWidget(self._trace)
+        window.trace_slot.addWidget(self.trace)
 
     @property
     def options(self) -> RunOptions:
@@ -121,7 +121,7 @@ class Desk(QObject):
         window.bind("Ctrl+J", self._go_to_waiting)
         sidebar.new.clicked.connect(self._new)
         sidebar.search.textChanged.connect(lambda: self._typing_pause.start())
-        sidebar.conversations.chosen.connect(self._choose)
+        sidebar.conversations.chosen.connect(self.open)
         sidebar.conversations.renamed.connect(self._bridge.rename)
         sidebar.conversations.deleted.connect(lambda chosen: self._jobs.start(self._delete(chosen)))
         self._typing_pause.timeout.connect(self._list)
@@ -136,7 +136,7 @@ class Desk(QObject):
         unused = (kept for kept in self._open.values() if not kept.link.conversation.runs)
         self._switch(next(unused, None) or self._keep(self._bridge.create(self._for_new)))
 
-    def _choose(self, conversation_id: str) -> None:
+    def open(self, conversation_id: str) -> None:
         with self._jobs.reporting():
             self._switch(self._open.get(conversation_id) or self._keep(self._bridge.open(conversation_id)))
 
@@ -182,7 +182,7 @@ class Desk(QObject):
         await self._bridge.reload()
 
     def _present(self) -> None:
-        self._trace.follow(self._current.link)
+        self.trace.follow(self._current.link)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -228,7 +228,7 @@ class Desk(QObject):
             waiting = next((info for info in self._bridge.listing if info.waiting), None)
             if waiting is None:
                 return
-            self._choose(waiting.id)
+            self.open(waiting.id)
         self._window.show_conversation()
         self._current.transcript.go_to_waiting()
 
