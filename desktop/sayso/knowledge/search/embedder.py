@@ -2,8 +2,6 @@
 
 import asyncio
 import os
-import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -13,6 +11,7 @@ import msgspec
 
 from sayso.errors import SaysoError
 from sayso.knowledge.search.model import WORKER_FLAG, Request, Status
+from sayso.knowledge.search.process import start_worker
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders, make_private
 from sayso.text import shorten, well_formed
@@ -20,15 +19,6 @@ from sayso.text import shorten, well_formed
 IDLE_SECONDS = 60.0
 RETRY_SECONDS = 300.0
 MOST_CHARACTERS = 2_000  # the model reads no further
-
-# What Python needs to start, and the hub's client to find its cache and its way out. No key is among them.
-_PASSED_ON = """
-    PATH HOME USERPROFILE APPDATA LOCALAPPDATA SYSTEMROOT TEMP TMP TMPDIR LANG LC_ALL LD_LIBRARY_PATH
-    PYTHONHOME XDG_CACHE_HOME HF_HOME HF_ENDPOINT HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY
-    SSL_CERT_FILE SSL_CERT_DIR PYTHONPATH
-"""
-_PASSED_ON_PREFIXES = ("HF_HUB_", "_PYI_")
-_NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
 
 
 class NoEmbeddings(SaysoError):
@@ -112,21 +102,8 @@ class Embedder:
 
     async def _start_process(self) -> asyncio.subprocess.Process:
         make_private(self._folders.data)
-        # -P: the current folder may be a workspace, whose Python files must not be imported.
-        start = [WORKER_FLAG] if getattr(sys, "frozen", False) else ["-P", "-m", f"{__package__}.worker"]
-        passed_on = {
-            name: value
-            for name, value in os.environ.items()
-            if name.upper() in _PASSED_ON.split() or name.startswith(_PASSED_ON_PREFIXES)
-        }
-        return await asyncio.create_subprocess_exec(
-            *(sys.executable, *start, str(self._folders.data / "vectors.db")),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=passed_on | _NO_TELEMETRY | {"OPENBLAS_NUM_THREADS": "1"},
-            limit=1 << 24,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        return await start_worker(
+            f"{__package__}.worker", WORKER_FLAG, str(self._folders.data / "vectors.db")
         )
 
     async def _follow(self, process: asyncio.subprocess.Process) -> Status:

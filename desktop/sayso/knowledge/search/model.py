@@ -11,7 +11,6 @@ FILE_SIZES = {TOKENIZER: 711_661, WEIGHTS: 22_972_370}
 DIMENSIONS = 384
 MOST_TOKENS = 256
 
-# A frozen app has no `python -m`, so it starts itself with this as its first argument.
 WORKER_FLAG = "--embedding-worker"
 
 

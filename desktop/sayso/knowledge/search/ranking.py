@@ -1,6 +1,6 @@
 """How a query is read, and how its scores become one order."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,9 @@ _MOST_OVERLAPPED = 24  # words
 # Each beside a cosine's weight of 1.
 _KEYWORD_WEIGHT = 0.07
 _RELATED_WEIGHT = 0.7
+_PROSE_KEYWORD_WEIGHT = 0.17
+# The model puts a few words nearer to a short query than a passage that answers it. This evens that out.
+_LENGTH_WEIGHT, _AMPLE_TERMS = 0.12, 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,7 @@ class Hit:
     text: str
     # From 0 to 1 whatever else was found, so that "nothing is relevant" can be told. It is not the order.
     relevance: float
+    note: bytes = b""
 
 
 class Query:
@@ -37,6 +41,16 @@ class Query:
         self.views: list[str] = []
         if self.words and is_latin(text):
             self.views = [text, " ".join(words(text)), *_phrases(text)]
+
+    def focus(self, common: set[str]) -> None:
+        """For prose: the whole, and what is left without the `common` terms.
+
+        A name that is on every page would otherwise decide what the query means.
+        """
+        if self.views:
+            whole = self.views[0]
+            telling = " ".join(word for word in whole.split() if common.isdisjoint(terms(word)))
+            self.views = list(dict.fromkeys([whole, telling if terms(telling) else whole]))
 
 
 def comparable_words(text: str) -> list[str]:
@@ -59,22 +73,35 @@ def _ends(items: list[str], limit: int) -> list[str]:
     return items if len(items) <= limit else items[: limit // 2] + items[-limit // 2 :]
 
 
-def combine(scores: Scores) -> tuple[Floats, Floats]:
+def combine(scores: Scores, prose: bool) -> tuple[Floats, Floats]:
     """Each entry's score, which is minus infinity where nothing speaks for it, and its relevance."""
     keywords = scores.bm25 / (scores.bm25.max() or 1)
     if np.isnan(scores.cosines[:, :1]).all():
         return np.where(keywords > 0, keywords, -np.inf), scores.share
     whole = scores.cosines[:, :2].mean(axis=1)
-    meaning = (whole + scores.cosines[:, 2:].max(axis=1)) / 2
+    if prose:
+        meaning = whole + _LENGTH_WEIGHT * np.log1p(scores.lengths.clip(0, _AMPLE_TERMS))
+    else:
+        meaning = (whole + scores.cosines[:, 2:].max(axis=1)) / 2
     lacking = np.isnan(meaning)
     # An entry that still waits for its vector gets the place that its keywords suggest.
     usual, best = np.nanmean(meaning), np.nanmax(meaning)
     guess = np.where(keywords > 0, usual + (best - usual) * keywords, -np.inf)
     relevance = 1 - (1 - whole.clip(0, 1)) * (1 - scores.share / 2)
     return (
-        np.where(lacking, guess, meaning) + _KEYWORD_WEIGHT * keywords,
+        np.where(lacking, guess, meaning) + (_PROSE_KEYWORD_WEIGHT if prose else _KEYWORD_WEIGHT) * keywords,
         np.where(lacking, scores.share, relevance),
     )
+
+
+def best_first(score: Floats, likely: int) -> Iterator[int]:
+    """The places of the finite scores. Only the `likely` best are sorted, unless more are asked for."""
+    places = np.flatnonzero(np.isfinite(score))
+    parts = [places]
+    if len(places) > likely:
+        parts = np.split(places[np.argpartition(-score[places], likely)], [likely])
+    for part in map(np.sort, parts):
+        yield from part[np.argsort(-score[part], kind="stable")].tolist()
 
 
 def related_words(whole: Floats, asked: Floats, texts: list[str], vectors: Mapping[str, Floats]) -> Floats:

@@ -4,31 +4,22 @@ import hashlib
 import os
 import sqlite3
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
 import msgspec
 
 from sayso.knowledge.search import model
 from sayso.knowledge.search.model import Request, Status
+from sayso.knowledge.search.process import open_channel
 
 MOST_CACHED = 40_000  # vectors of 1.5 KB
 
 
 def serve(cache_path: str) -> int:
-    output = os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # what a library prints must not pass for a reply
-    requests: SimpleQueue[bytes] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-
-    def tell(message: Status | bytes) -> None:
-        output.write(msgspec.json.encode(message) + b"\n")
-        output.flush()
-
+    requests, tell = open_channel()
     try:
         embed = _load(_fetch(tell))
         cache = _Cache(Path(cache_path))
@@ -38,12 +29,6 @@ def serve(cache_path: str) -> int:
     except Exception as error:
         tell(Status("unavailable", reason=str(error) or type(error).__name__))
         return 1
-
-
-def _listen(requests: SimpleQueue[bytes]) -> None:
-    for line in os.fdopen(0, "rb", closefd=False):
-        requests.put(line)
-    os._exit(0)  # the parent has closed the pipe or died, perhaps in the middle of a download
 
 
 def _fetch(tell: Callable[[Status], None]) -> dict[str, str]:
