@@ -14,11 +14,11 @@ from environment import CHECKOUT, CONSTRAINTS, TOOLS, program_in
 from installation import create_venv, is_usable, pip_install
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
+# Not Intel Macs, for which cryptography and onnxruntime have no wheels.
 SYSTEMS = (
     "x86_64-manylinux_2_34",
     "aarch64-manylinux_2_39",
     "aarch64-apple-darwin",
-    "x86_64-apple-darwin",
     "x86_64-pc-windows-msvc",
 )
 OLDEST_MACOS = "14.0"  # this and the glibc versions above are what PySide6 needs

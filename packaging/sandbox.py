@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from sayso import conda
+
 PREFIX = Path(sys.prefix, "bubblewrap")
 
 
@@ -19,11 +21,7 @@ def has_overlays(program: str | None) -> bool:
 
 
 async def install() -> None:
-    import rattler
-
-    machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], ["bubblewrap >=0.11"], virtual_packages=machine)
-    await rattler.install(records, PREFIX, show_progress=False)
+    await conda.install(await conda.packages_for(["bubblewrap >=0.11"]), PREFIX)
 
 
 if not any(map(has_overlays, (shutil.which("bwrap"), str(PREFIX / "bin" / "bwrap")))):

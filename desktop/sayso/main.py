@@ -23,11 +23,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from sayso.knowledge.search.worker import serve
 
         return serve(arguments[1])
+    if arguments == ["--indexing-worker"]:
+        from sayso.knowledge.documents import worker
+
+        return worker.serve()
     folders = Folders.from_environment(os.environ)
     settings = SettingsFile(folders.settings)
     return run_command_line(
         arguments,
         settings,
+        folders,
         lambda: build_engine(folders, settings, os.environ),
     )
 
@@ -45,13 +50,17 @@ def build_engine(
     from sayso.agent.loop import Agent
     from sayso.agent.recipes import Recipes
     from sayso.agent.staffing import Staffing
+    from sayso.consent.paths import looks_secret
     from sayso.journal.store import Store
+    from sayso.knowledge.documents import Documents
     from sayso.knowledge.memory.memories import Memories
     from sayso.knowledge.memory.recall import MemoryRecall
     from sayso.knowledge.memory.table import MemoryTable
     from sayso.knowledge.memory.tools import MemoryTools
+    from sayso.knowledge.search.database import LAYOUT
     from sayso.knowledge.search.embedder import Embedder
     from sayso.knowledge.skills import Skills
+    from sayso.models.local.local_models import LocalModels
     from sayso.models.models import Models
     from sayso.settings.assistant import Assistant
     from sayso.settings.keys import Keys
@@ -66,15 +75,18 @@ def build_engine(
     from sayso.tools.shell.commands import Commands
     from sayso.tools.spreadsheet.tool import EditSpreadsheet
     from sayso.tools.sql.databases import Databases
+    from sayso.tools.sql.shelf import Shelf as DatabaseShelf
     from sayso.tools.toolbox import FixedTools
     from sayso.tools.web.web import Web
+    from sayso.upkeep.backup import finish_restore
 
     try:
         make_private(folders.data)
     except OSError as error:
         raise SaysoError(f"Sayso cannot use its data folder {folders.data}: {error.strerror}.") from error
+    finish_restore(folders)
     keys = Keys(folders.keyring_service)
-    models = Models(settings, keys, environment)
+    models = Models(settings, keys, environment, LocalModels(folders.data, environment))
     built_in = FixedTools(*file_tools(), EditSpreadsheet(), ReadResult(), AskUser(), CurrentTime())
     servers = Servers(settings, folders, keys, environment)
     apis = Apis(settings, folders, keys)
@@ -84,13 +96,15 @@ def build_engine(
     skills = Skills(settings, folders, environment)
     embedder = Embedder(folders, settings)
     store = Store(folders.data)
-    memories = Memories(MemoryTable(store), embedder, folders.data / "memories.index")
+    memories = Memories(MemoryTable(store), embedder, folders.data / f"memories-{LAYOUT}.index")
+    documents = Documents(settings, folders, embedder, databases, looks_secret)
     assistants = Shelf(Assistant, "assistant", folders.settings)
     recipe_shelf = Shelf(Recipe, "recipe", folders.settings)
     recipes = Recipes(recipe_shelf)
     sources: list[ToolSource] = [
         built_in,
         MemoryTools(memories, store, settings),
+        documents,
         commands,
         scripts,
         web,
@@ -101,7 +115,9 @@ def build_engine(
     ]
     outfitter = Outfitter(sources, [recipes, servers], settings, skills, embedder)
     staffing = Staffing(settings, keys, models, assistants)
-    agent = Agent(settings, folders, staffing, outfitter, recipes, [MemoryRecall(memories, settings)])
+    agent = Agent(
+        settings, folders, staffing, outfitter, recipes, [MemoryRecall(memories, settings), documents]
+    )
     conversations = Conversations(store, agent, Learner(memories, settings))
     return Engine(
         conversations=conversations,
@@ -114,8 +130,10 @@ def build_engine(
         commands=commands,
         skills=skills,
         embedder=embedder,
+        database_shelf=DatabaseShelf(settings, keys, folders),
+        documents=documents,
         memories=memories,
         assistants=assistants,
         recipes=recipe_shelf,
-        to_close=(memories, models, servers, apis, databases, scripts, web, embedder),
+        to_close=(documents, memories, models, servers, apis, databases, scripts, web, embedder),
     )

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from sayso.agent.conversations import Conversations
 from sayso.agent.equipment import Outfitter
+from sayso.knowledge.documents import Documents
 from sayso.knowledge.memory.memories import Memories
 from sayso.knowledge.search.embedder import Embedder
 from sayso.knowledge.skills import Skills
@@ -17,6 +18,7 @@ from sayso.tools.mcp.servers import Servers
 from sayso.tools.openapi.apis import Apis
 from sayso.tools.shell.commands import Commands
 from sayso.tools.sql.databases import Databases
+from sayso.tools.sql.shelf import Shelf as DatabaseShelf
 
 
 class Closable(Protocol):
@@ -37,6 +39,8 @@ class Engine:
     commands: Commands
     skills: Skills
     embedder: Embedder
+    database_shelf: DatabaseShelf
+    documents: Documents
     memories: Memories
     assistants: Shelf[Assistant]
     recipes: Shelf[Recipe]

@@ -61,7 +61,7 @@ class Agent:
         )
         reviewer = Reviewer(log, policy, staff.guardrails, screen.check_call)
         gate = Gate(log, equipment, reviewer, waits, halted, context.room)
-        recall = Recall(log, run, role, self.recallers)
+        recall = Recall(log, run, role, self.recallers, reviewer)
         examiner = Examiner(log, run, role.answer_schema, assistant.critic_rounds, staff.ask_main)
         budget = Budget(run, role)
         stepper = Stepper(log, run, role.options, staff.model, context, screen)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sayso.agent.roles import Role
+from sayso.consent.review import Reviewer
 from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Run, Step
@@ -11,7 +12,11 @@ from sayso.text import well_formed
 
 
 class Recall:
-    def __init__(self, log: Log, run: Run, role: Role, recallers: Sequence[Recaller]) -> None:
+    def __init__(
+        self, log: Log, run: Run, role: Role, recallers: Sequence[Recaller], reviewer: Reviewer
+    ) -> None:
+        self._policy = reviewer.policy
+        self._guardrails = reviewer.guardrails
         self._log = log
         self._run = run
         self._role = role
@@ -33,14 +38,17 @@ class Recall:
         self._served = new[-1].seq
         text = "\n".join(message.text for message in new)
         for recaller in self._recallers:
-            if found := await recaller.recall(text, role.options, role.assistant, conversation, room // 2):
+            found = await recaller.recall(
+                text, role.options, role.assistant, conversation, room // 2, self._policy.may_scan
+            )
+            if found and not self._guardrails.blocks(found.text):
                 self._log.append(
                     ev.NoteAdded(
                         parent=run.seq,
-                        text=well_formed(found.text),
+                        text=self._guardrails.mask(well_formed(found.text)),
                         author="sayso",
                         label=found.label,
                         source=found.source,
-                        references=found.references,
+                        references=self._guardrails.mask_references(found.references),
                     )
                 )

@@ -11,6 +11,7 @@ from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Run
 from sayso.journal.values import RunOptions
+from sayso.knowledge.documents.reach import files_quoted
 from sayso.models.failures import ModelError
 from sayso.models.model import Model
 from sayso.models.models import Models
@@ -54,9 +55,11 @@ class Staffing:
 
     def check_destination(self, log: Log, options: RunOptions) -> None:
         settings = self.settings.read()
-        if settings.workspaces and not is_local(options.base_url, options.model):
+        marked = any(workspace.local_models_only for workspace in settings.workspaces)
+        if marked and not is_local(options.base_url, options.model):
             # Every workspace that the conversation has had, since its history holds their files.
-            for workspace in filter(settings.is_local_only, log.conversation.workspaces):
+            places = (*log.conversation.workspaces, *files_quoted(log.conversation))
+            for workspace in filter(settings.is_local_only, places):
                 advice = "Nothing was sent. Choose a model on this computer."
                 raise ModelError("setup", f"{workspace} is marked “local models only”. {advice}")
 

@@ -13,7 +13,9 @@ from msgspec.structs import replace
 from sayso.agent.conversations import Conversations
 from sayso.agent.engine import Engine
 from sayso.agent.session import Session
+from sayso.cli.documents import add_documents, list_documents, remove_documents, search_documents
 from sayso.cli.json_lines import JsonLines, write_event
+from sayso.cli.local_model import prepare_local_model
 from sayso.cli.memory import manage_memory
 from sayso.cli.options import UsageError, resolve_file, resolve_options, resolve_workspace, with_credentials
 from sayso.cli.server_prompts import ask_about_servers
@@ -25,6 +27,8 @@ from sayso.errors import SaysoError
 from sayso.journal import events as ev
 from sayso.journal.requests import rebuild_request
 from sayso.journal.values import RunOptions
+from sayso.knowledge.documents import Documents
+from sayso.models.presets import OWN_SERVER
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import needs_confirming
 from sayso.text import count, visible, visible_line
@@ -41,6 +45,8 @@ def run_headless(flags: Namespace, settings: SettingsFile, load_engine: Callable
                 return await _undo(flags, engine.conversations)
             if flags.command == "trace":
                 return _trace(flags, engine.conversations)
+            if flags.command == "docs":
+                return await _documents(flags, engine.documents)
             if flags.command == "memory":
                 return await manage_memory(flags, engine.memories)
             if flags.command == "tools":
@@ -49,6 +55,8 @@ def run_headless(flags: Namespace, settings: SettingsFile, load_engine: Callable
             session = engine.conversations.open(flags.conversation) if flags.conversation else None
             options = with_credentials(_options(flags, settings, session), flags, engine.keys)
             await engine.servers.serving(options)  # so that a bad --mcp-config is refused before a run exists
+            if options.base_url == OWN_SERVER:
+                await prepare_local_model(engine.models.local, options.model, may_prompt=not flags.json)
             if not flags.json:
                 await ask_about_servers(engine.servers, options)
             await engine.conversations.expire(settings.read().expire_after_days)
@@ -161,6 +169,12 @@ async def _attend(
     await session.settled()
     listening.cancel()
     return any(step.seq in speakers for step in session.conversation.runs[-1].steps[-1:])
+
+
+async def _documents(flags: Namespace, documents: Documents) -> int:
+    if flags.action in ("add", "remove"):
+        return await (add_documents if flags.action == "add" else remove_documents)(documents, flags.paths)
+    return await (search_documents if flags.action == "search" else list_documents)(documents)
 
 
 async def _undo(flags: Namespace, conversations: Conversations) -> int:

@@ -15,6 +15,7 @@ from sayso.cli.parser import parse
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.settings.file import SettingsFile
+from sayso.settings.folders import Folders
 from sayso.settings.schema import Settings
 from sayso.text import visible
 
@@ -23,15 +24,19 @@ if TYPE_CHECKING:
 
 
 def run_command_line(
-    arguments: Sequence[str], settings: SettingsFile, load_engine: Callable[[], Engine]
+    arguments: Sequence[str], settings: SettingsFile, folders: Folders, load_engine: Callable[[], Engine]
 ) -> int:
     flags = parse(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if flags.command == "window":
-            return _open_window(flags, settings, load_engine)
+            return _open_window(flags, settings, folders, load_engine)
         gc.set_threshold(100_000)  # imports make no garbage, and collecting during them costs 0.2 s
+        if flags.command in ("doctor", "backup", "restore"):
+            from sayso.cli.upkeep import run_upkeep
+
+            return run_upkeep(flags, settings, folders, load_engine)
         from sayso.cli.commands import run_headless
 
         return run_headless(flags, settings, load_engine)
@@ -45,13 +50,15 @@ def run_command_line(
         return 4
 
 
-def _open_window(flags: Namespace, settings: SettingsFile, load_engine: Callable[[], Engine]) -> int:
+def _open_window(
+    flags: Namespace, settings: SettingsFile, folders: Folders, load_engine: Callable[[], Engine]
+) -> int:
     if flags.folder:
         try:
             flags.workspace = resolve_workspace(flags.folder)
         except UsageError:
             raise UsageError(f"{flags.folder} is neither a command nor a folder. See sayso --help.") from None
-    resolve_options(flags, Settings())  # bad flags are reported here, not in the window
+    given = resolve_options(flags, Settings())  # bad flags are reported here, not in the window
     if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
         raise SaysoError("There is no display for the window. Without one, use sayso run PROMPT.")
 
@@ -60,7 +67,9 @@ def _open_window(flags: Namespace, settings: SettingsFile, load_engine: Callable
 
     from sayso.ui.app import open_window
 
-    return open_window(settings, load_engine, launch)
+    # A window that is open already can take over a folder, but not the other options.
+    alone = bool(flags.database) or given != RunOptions(workspace=given.workspace)
+    return open_window(settings, load_engine, launch, folders=folders, folder=given.workspace, alone=alone)
 
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")

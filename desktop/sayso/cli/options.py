@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sayso.errors import SaysoError
 from sayso.journal.values import Json, RunOptions
-from sayso.models.presets import normalise_address
+from sayso.models.presets import OWN_SERVER, names_own_model, normalise_address
 from sayso.settings.keys import Keys
 from sayso.settings.schema import Provider, Settings
 from sayso.text import well_formed
@@ -34,9 +34,12 @@ def resolve_options(flags: Namespace, settings: Settings, earlier: RunOptions | 
                 "", address, earlier.model if earlier else "", earlier.api if earlier else "chat"
             )
             options = _with_provider(options, next(known, unknown))
+    model = flags.model or options.model
+    if flags.model and not flags.base_url and names_own_model(model):
+        options, model = replace(options, base_url=OWN_SERVER, api="chat"), _own_model(model, settings)
     return replace(
         options,
-        model=well_formed(flags.model or options.model),
+        model=well_formed(model),
         api=flags.api or options.api,
         max_steps=flags.max_steps or options.max_steps,
         fixed_model=bool(flags.base_url or flags.model) or options.fixed_model,
@@ -47,6 +50,13 @@ def resolve_options(flags: Namespace, settings: Settings, earlier: RunOptions | 
         mcp_config=resolve_file(flags.mcp_config) if flags.mcp_config else options.mcp_config,
         workspace=resolve_workspace(flags.workspace) if flags.workspace else options.workspace,
     )
+
+
+def _own_model(model: str, settings: Settings) -> str:
+    source = model.partition(":")[2]
+    if not source:
+        return next((x.model for x in settings.providers if x.base_url == OWN_SERVER and x.model), model)
+    return f"local:{os.path.abspath(source)}" if os.path.isfile(source) else model
 
 
 def resolve_workspace(folder: str) -> str:

@@ -33,6 +33,18 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     tools = _subcommands(command("tools", "work with connected tools"))
     search = tools.add_parser("search", help="for each line of stdin, print the 10 best tools as JSON")
     search.add_argument("--mcp-config", metavar="FILE")
+    documents = _subcommands(command("docs", "index and search documents"))
+    documents.add_parser("add", help="index files or folders").add_argument(
+        "paths", metavar="PATH", nargs="+"
+    )
+    documents.add_parser("search", help="for each line of stdin, print the 10 best passages as JSON")
+    documents.add_parser("list", help="the sources, and the files that cannot be read")
+    documents.add_parser("remove", help="forget sources").add_argument("paths", metavar="PATH", nargs="+")
+    command("doctor", "check the set-up, and name each fix")
+    command("backup", "save all settings and data as a zip file").add_argument("file", metavar="FILE")
+    command("restore", "replace them with a backup, keeping the old ones").add_argument(
+        "file", metavar="FILE"
+    )
     _add_memory_actions(command("memory", "list and manage what Sayso remembers"))
     for each in (resume, undo, trace):
         each.add_argument("conversation", metavar="ID")
@@ -78,7 +90,9 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("run options")
     group.add_argument("--workspace", metavar="DIR", help="the folder that the run may touch")
     group.add_argument("--base-url", metavar="URL", help="the model's server; its key is SAYSO_API_KEY")
-    group.add_argument("--model", metavar="NAME")
+    group.add_argument(
+        "--model", metavar="NAME", help='"local" or "local:FILE.gguf" runs one on this computer'
+    )
     group.add_argument("--api", choices=("chat", "responses"))
     group.add_argument("--assistant", metavar="NAME", help='or "auto", to have one chosen')
     group.add_argument("--schema", metavar="FILE", help="a JSON Schema that the answer must meet")

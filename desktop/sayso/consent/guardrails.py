@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from sayso.consent.destinations import leaves
 from sayso.consent.masks import MASK, PATTERN_SECONDS, Masker
 from sayso.journal.state import Conversation
-from sayso.journal.values import Json
+from sayso.journal.values import Json, Reference
 from sayso.settings import rules
 from sayso.settings.file import SettingsFile
 from sayso.settings.keys import Keys
@@ -56,6 +58,10 @@ class Guardrails:
         except TimeoutError:
             return "[Withheld: one of the user's mask patterns took too long on this text.]"
 
+    def mask_references(self, references: Sequence[Reference]) -> tuple[Reference, ...]:
+        """Their text is stored in the journal too."""
+        return tuple(structs.replace(each, text=self.mask(each.text)) for each in references)
+
     def hide_own_keys(self, text: str) -> str:
         """For text that is stored and shown to the user, who may see their own secrets."""
         return self._keys.mask(text)
@@ -71,6 +77,8 @@ class Guardrails:
         try:
             if not self.blocks(result.text if result.data is None else f"{result.text}\n{result.data}"):
                 text = self._masker.mask(result.text, patterns)
+                if result.references:
+                    result = replace(result, references=self.mask_references(result.references))
                 data = self._masker.mask_values(result.data, patterns)
                 return (
                     result if text is result.text and data is None else replace(result, text=text, data=data)

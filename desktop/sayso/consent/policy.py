@@ -18,7 +18,7 @@ from sayso.tools.contract import Effect, Plan, Target, Tool
 
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 _JUDGED_KINDS = ("path", "site", "command", "statement")
-_READERS = ("read_file", "search_files", "list_files")
+_READERS = ("read_file", "search_files", "list_files", "search_documents")
 _WRITERS = ("write_file", "edit_file", "move_file", "delete_file")
 
 

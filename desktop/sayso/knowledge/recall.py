@@ -1,6 +1,8 @@
 """What is looked up for a message before the model sees it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, Protocol
 
 from sayso.journal.state import Conversation
@@ -18,6 +20,12 @@ class Recollection:
 
 class Recaller(Protocol):
     async def recall(
-        self, message: str, options: RunOptions, assistant: Assistant, conversation: Conversation, room: int
+        self,
+        message: str,
+        options: RunOptions,
+        assistant: Assistant,
+        conversation: Conversation,
+        room: int,
+        may_scan: Callable[[Path], bool],
     ) -> Recollection | None:
         """At most `room` characters, or None when nothing is relevant. It must be quick then."""

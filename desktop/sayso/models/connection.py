@@ -1,6 +1,8 @@
 """Requests to one server, through the `openai` package. Slow to import, so loaded on first use."""
 
+import asyncio
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -16,6 +18,7 @@ from sayso.models.presets import Preset, is_loopback
 
 # A local model may take minutes over a long prompt before it sends anything.
 _TIMEOUT = httpx2.Timeout(600, connect=10).as_dict()
+_READ_AT_ONCE, _BUFFERED, _LONGEST_BATCH, _REST = 0.1, 0.001, 0.004, 0.04  # seconds
 _LONGEST_ERROR = 100_000
 
 
@@ -62,8 +65,7 @@ class Connection:
             )
             async with stream:
                 await self._check(response)
-                async for event in stream:
-                    reader.feed(event)
+                await _read(stream, reader)
             return reader.finish()
 
     async def model_names(self) -> list[str]:
@@ -132,3 +134,17 @@ class Connection:
         ) as error:
             message = f"{self._host} sent a reply that is not in the expected form ({type(error).__name__})."
             raise ModelError("server", f"{message} Check the address and the API.") from error
+
+
+async def _read(stream: openai.AsyncStream[Any], reader: StreamReader) -> None:
+    """A long reply is read in batches: waking for each token costs more than the token does."""
+    last = rested = None
+    async for event in stream:
+        reader.feed(event)
+        now = time.monotonic()
+        rested = rested or now + _READ_AT_ONCE
+        had_to_wait = last is not None and now - last > _BUFFERED
+        if now - rested > (0 if had_to_wait else _LONGEST_BATCH):
+            await asyncio.sleep(_REST if had_to_wait else 0)
+            now = rested = time.monotonic()
+        last = now

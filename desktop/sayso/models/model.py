@@ -14,7 +14,7 @@ from sayso.journal.values import RunOptions, Usage
 from sayso.models.chat import ChatDialect
 from sayso.models.dialect import IMAGES, Completion, Dialect, Emit
 from sayso.models.failures import ModelError
-from sayso.models.presets import OTHER, Preset, is_local, is_loopback
+from sayso.models.presets import OTHER, OWN, Preset, is_local, is_loopback
 from sayso.models.prices import listed_context_tokens, price
 from sayso.models.responses import ResponsesDialect
 from sayso.settings.assistant import ModelChoice
@@ -53,7 +53,7 @@ class Model:
         self._provider = provider
         self._choice = choice
         self.output_limit = choice.max_output_tokens
-        self.is_configured = provider is not None
+        self.is_configured = provider is not None or preset is OWN
         self.may_truncate = preset.local or preset is OTHER  # hosted providers answer with an error
         self.dialect = self._make_dialect()
 

@@ -6,10 +6,12 @@ import asyncio
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from sayso.errors import SaysoError
 from sayso.journal.values import Api, RunOptions
 from sayso.models.failures import ModelError
+from sayso.models.local.local_models import LocalModels
 from sayso.models.model import Experience, Model
-from sayso.models.presets import Preset, normalise_address, preset_for
+from sayso.models.presets import OWN, OWN_SERVER, Preset, normalise_address, preset_for
 from sayso.settings.assistant import ModelChoice
 from sayso.settings.file import SettingsFile
 from sayso.settings.keys import Keys
@@ -20,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class Models:
-    def __init__(self, settings: SettingsFile, keys: Keys, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, settings: SettingsFile, keys: Keys, environment: Mapping[str, str], local: LocalModels
+    ) -> None:
+        self.local = local
         self._settings = settings
         self._keys = keys
         self._environment = environment
@@ -37,7 +42,14 @@ class Models:
         if not options.base_url or not options.model:
             advice = "Add a provider in Settings, or pass --base-url and --model."
             raise ModelError("setup", f"No model is set up. {advice}")
-        connection, preset = await self._connect(options.base_url, key)
+        if options.base_url == OWN_SERVER:
+            try:
+                server = await self.local.serve(options.model)
+            except SaysoError as error:
+                raise ModelError("setup", str(error)) from None
+            connection, preset = (await self._connect(server.address, server.key))[0], OWN
+        else:
+            connection, preset = await self._connect(options.base_url, key)
         experience = self._experience.setdefault((options.base_url, options.model, options.api), Experience())
         return Model(
             connection,
@@ -51,6 +63,8 @@ class Models:
 
     async def list_models(self, provider: Provider, key: str | None = None) -> list[str]:
         """The names that the server offers. `key` is one not saved yet. Raises SaysoError."""
+        if provider.base_url == OWN_SERVER:
+            return [provider.model]
         connection, _ = await self._connect(provider.base_url, key, provider.preset)
         return await connection.model_names()
 
@@ -60,6 +74,7 @@ class Models:
         return (await model.ask("Be brief.", "Say OK."))[1].reply.text
 
     async def close(self) -> None:
+        await self.local.close()
         while self._connections:
             await self._connections.popitem()[1].close()
 

@@ -33,6 +33,9 @@ class Preset:
 USER_AFTER_RESULT = "a user message straight after a tool result"
 _REASONING = frozenset({"reasoning", "reasoning_content"})
 
+# The server that Sayso starts itself. Port 0, because the real one is chosen at each start.
+OWN_SERVER = "http://localhost:0/v1"
+OWN = Preset("sayso", "On this computer", OWN_SERVER, local=True)
 OTHER = Preset("other", "Other OpenAI-compatible server", "")
 PRESETS = (
     Preset("openai", "OpenAI", "https://api.openai.com/v1", "responses", "OPENAI_API_KEY"),
@@ -106,6 +109,8 @@ PRESETS = (
 
 def preset_for(address: str, name: str = "") -> Preset:
     """The preset called `name`, else the one that serves `address`."""
+    if address == OWN_SERVER:
+        return OWN
     named = (preset for preset in PRESETS if preset.name == name)
     serving = (preset for preset in PRESETS if preset.serves(address))
     return next(named, None) or next(serving, OTHER)
@@ -116,17 +121,21 @@ def normalise_address(address: str) -> str:
     example = "It should look like http://localhost:11434/v1."
     try:
         parts = urlsplit(address.strip())
-        port = parts.port
+        _ = parts.port  # raises for a bad one
     except ValueError as error:
         raise SaysoError(f"That is not a server address: {error}. {example}") from None
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise SaysoError("A server address may hold no password and no query. Give the key separately.")
     if "<" in address:
         raise SaysoError("Fill in the part of the address that is in <angle brackets>.")
-    if parts.scheme not in ("http", "https") or not parts.hostname or port == 0 or " " in parts.netloc:
+    if parts.scheme not in ("http", "https") or not parts.hostname or " " in parts.netloc:
         raise SaysoError(f"That is not a server address. {example}")
     path = re.sub(r"/(chat/completions|responses)$", "", parts.path.rstrip("/"))
     return f"{parts.scheme}://{parts.netloc.lower()}{path}"
+
+
+def names_own_model(model: str) -> bool:
+    return model.partition(":")[0] == "local"
 
 
 def is_loopback(address: str) -> bool:

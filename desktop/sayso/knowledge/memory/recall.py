@@ -1,6 +1,8 @@
 """Choosing the memories that go with a message."""
 
+from collections.abc import Callable
 from datetime import date
+from pathlib import Path
 
 from sayso.journal import events as ev
 from sayso.journal.state import Conversation
@@ -28,7 +30,13 @@ class MemoryRecall:
         self._settings = settings
 
     async def recall(
-        self, message: str, options: RunOptions, assistant: Assistant, conversation: Conversation, room: int
+        self,
+        message: str,
+        options: RunOptions,
+        assistant: Assistant,
+        conversation: Conversation,
+        room: int,
+        may_scan: Callable[[Path], bool],
     ) -> Recollection | None:
         scopes, table = scopes_for(options, assistant), self._memories.table
         if not (options.memory and self._settings.read().memory.enabled and table.has_kept(scopes)):

@@ -1,7 +1,9 @@
 """The database tools, offered when there is a database."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.settings.databases import SavedQuery
 from sayso.settings.file import SettingsFile
@@ -9,6 +11,9 @@ from sayso.settings.keys import Keys
 from sayso.settings.schema import Settings
 from sayso.tools.contract import Tool
 from sayso.tools.sql.jobs import Jobs
+
+if TYPE_CHECKING:
+    from sayso.tools.sql.link import Link
 
 _Setup = tuple[tuple[tuple[str, str], ...], tuple[SavedQuery, ...]]
 
@@ -32,6 +37,14 @@ class Databases:
         if setup not in self._offered:
             self._offered[setup] = self._make(setup)
         return self._offered[setup]
+
+    def link(self, name: str) -> "Link":
+        """To a database in the settings."""
+        from sayso.tools.sql.link import Link
+
+        if url := urls_of(self._settings.read(), RunOptions()).get(name):
+            return Link(name, url, self._keys)
+        raise SaysoError(f"There is no database called {name} in the settings.")
 
     async def close(self) -> None:
         await self._jobs.close()

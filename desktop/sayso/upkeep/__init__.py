@@ -1,0 +1,1 @@
+"""Looking after an installation: checking it, backing it up and restoring it."""
