@@ -1,5 +1,17 @@
 """Times and costs as people read them."""
 
+from collections.abc import Iterable
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """Unknown if any one is."""
+    total = 0.0
+    for cost in costs:
+        if cost is None:
+            return None
+        total += cost
+    return total
+
 
 def duration(seconds: float | None) -> str:
     if seconds is None:

@@ -5,12 +5,13 @@ import msgspec
 from sayso.journal import events as ev
 from sayso.journal.state import Call, Conversation, Run, Step
 from sayso.journal.values import Json
-from sayso.trace.spans import decision_of, step_spans, tokens_by_source
+from sayso.trace.spans import decision_of, speaker_of, step_spans, tokens_by_source
 
 
 def report(conversation: Conversation) -> Json:
     return {
         "conversation": conversation.id,
+        "branch_of": conversation.branched and conversation.branched.origin,
         "runs": [_run(run) for run in conversation.runs],
         "steps": [_step(step) for step in conversation.steps],
     }
@@ -19,21 +20,39 @@ def report(conversation: Conversation) -> Json:
 def _run(run: Run) -> Json:
     return {
         "message": run.started.text,
-        "notes": [entry.text for entry in run.entries if isinstance(entry, ev.NoteAdded)],
+        "attachments": [attachment.name for attachment in run.started.attachments],
+        "started_at": run.started.at,
+        "ended_at": run.finished and run.finished.at,
+        "notes": [
+            {"at": x.at, "author": x.author, "about": x.label or x.source, "text": x.text}
+            for x in run.entries
+            if isinstance(x, ev.NoteAdded)
+        ],
         "options": msgspec.structs.asdict(run.options),
         "steps": [step.number for step in run.steps],
         "status": run.finished.status if run.finished else "unfinished",
         "text": run.finished.text if run.finished else "",
         "notices": [notice.text for notice in run.notices],
         "compactions": [
-            {"before": x.before, "after": x.after, **msgspec.structs.asdict(x.cut)} for x in run.compactions
+            {"at": x.at, "before": x.before, "after": x.after, **msgspec.structs.asdict(x.cut)}
+            for x in run.compactions
         ],
-        "asides": [
-            {"purpose": x.purpose, "request": x.request, "reply": x.reply.text, "cost": x.cost}
-            for x in run.asides
-        ],
+        "asides": [_aside(aside) for aside in run.asides],
         "tokens": run.tokens,
         "cost": run.cost,
+    }
+
+
+def _aside(aside: ev.AsideFinished) -> Json:
+    return {
+        "purpose": aside.purpose,
+        "model": aside.model,
+        "started_at": aside.at - aside.seconds,
+        "seconds": aside.seconds,
+        "request": aside.request,
+        "reply": aside.reply.text,
+        "usage": msgspec.structs.asdict(aside.reply.usage),
+        "cost": aside.cost,
     }
 
 
@@ -41,6 +60,7 @@ def _step(step: Step) -> Json:
     finished = step.finished
     return {
         "step": step.number,
+        "by": speaker_of(step),
         "model": step.options.model,
         "started_at": step.started.at,
         "seconds": next(step_spans(step)).seconds,
@@ -58,12 +78,24 @@ def _step(step: Step) -> Json:
 
 
 def _call(call: Call) -> Json:
-    finished = call.finished
+    finished, preview = call.finished, call.approval and call.approval.preview
     return {
         "call": call.id,
         "tool": call.tool,
         "requested": call.requested.arguments,
         "arguments": call.arguments,
+        "requested_at": call.requested.at,
+        "finished_at": finished and finished.at,
+        "preview": preview
+        and {"summary": preview.summary, "text": preview.plain_text, "warnings": preview.warnings},
+        "questions": [
+            {
+                "message": x.asked.message,
+                "action": x.answer and x.answer.action,
+                "answer": x.answer and x.answer.content,
+            }
+            for x in call.questions
+        ],
         "decision": decision_of(call),
         "decisions": [
             {"decision": event.decision, "by": event.by, "at": event.at, "note": event.note}
@@ -76,4 +108,5 @@ def _call(call: Call) -> Json:
         "undoable": call.can_undo,
         "undone": call.undone,
         "calls": [_call(child) for child in call.children],
+        "sub_agent": call.subrun and _run(call.subrun),
     }

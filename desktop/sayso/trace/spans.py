@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sayso.journal import events as ev
-from sayso.journal.state import Call, Step
+from sayso.journal.state import Call, Run, Step
 from sayso.models.model import BYTES_PER_TOKEN
 
 
@@ -24,12 +24,58 @@ class Span:
         return None if self.end is None else self.end - self.start
 
 
-def step_spans(step: Step) -> Iterator[Span]:
-    yield Span("model", f"Step {step.number} · model", 0, step.started.at, _end_of(step), step)
+@dataclass(frozen=True, slots=True)
+class SideSpan:
+    """Work of a run that belongs to none of its steps."""
+
+    kind: Literal["aside", "compaction"]
+    label: str
+    depth: int
+    start: float
+    end: float
+    run: Run
+    event: ev.AsideFinished | ev.Compacted
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+def run_spans(run: Run, since: int = 0, depth: int = 0) -> Iterator[Span | SideSpan]:
+    """All of a run from the `seq` `since` on, with each sub-agent's spans under its delegation."""
+    for part in _parts_of(run, since):
+        if isinstance(part, Step):
+            for span in step_spans(part, depth):
+                yield span
+                if span.kind == "call" and span.call and span.call.subrun:
+                    yield from run_spans(span.call.subrun, 0, span.depth + 1)
+        elif isinstance(part, ev.AsideFinished):
+            yield SideSpan("aside", part.purpose, depth, part.at - part.seconds, part.at, run, part)
+        else:
+            label = f"compacted {part.before:,} → {part.after:,} tokens"
+            yield SideSpan("compaction", label, depth, part.at, part.at, run, part)
+
+
+def _parts_of(run: Run, since: int = 0) -> list[Step | ev.AsideFinished | ev.Compacted]:
+    parts: list[Step | ev.AsideFinished | ev.Compacted] = [*run.steps, *run.asides, *run.compactions]
+    return sorted((part for part in parts if part.seq >= since), key=lambda part: part.seq)
+
+
+def step_spans(step: Step, depth: int = 0) -> Iterator[Span]:
+    """One step, without the steps of its sub-agents."""
+    yield Span(
+        "model", f"Step {step.number} · {speaker_of(step)}", depth, step.started.at, end_of(step), step
+    )
     for retry in step.retries:
-        yield Span("retry", "retry", 1, retry.at, retry.at + retry.delay, step)
+        yield Span("retry", "retry", depth + 1, retry.at, retry.at + retry.delay, step)
     for call in step.calls:
-        yield from _call_spans(call)
+        yield from _call_spans(call, depth + 1)
+
+
+def speaker_of(step: Step) -> str:
+    if step.started.recipe:
+        return f"/{step.started.recipe}"
+    return step.run.options.assistant if step.run.caller else "model"
 
 
 def decision_of(call: Call) -> str:
@@ -53,7 +99,8 @@ def tokens_by_source(step: Step) -> dict[str, int]:
     return {source: round(tokens * part / size) for source, part in sizes.items() if part}
 
 
-def _end_of(step: Step) -> float | None:
+def end_of(step: Step) -> float | None:
+    """When its request ended, also if it failed or was stopped."""
     if step.finished:
         return step.finished.at
     run = step.run
@@ -62,7 +109,7 @@ def _end_of(step: Step) -> float | None:
     return min((event.at for event in later if event.seq > last_began), default=None)
 
 
-def _call_spans(call: Call, depth: int = 1) -> Iterator[Span]:
+def _call_spans(call: Call, depth: int) -> Iterator[Span]:
     step = call.step
     asked: ev.CallEvent | None = None
     began = call.requested.at

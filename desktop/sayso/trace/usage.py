@@ -1,0 +1,98 @@
+"""Tokens, cost and time over all conversations, by day, model and tool."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+
+import sqlalchemy as sa
+
+from sayso.journal import tables
+from sayso.journal.store import Store
+
+_QUARTER_HOUR = 900  # every time zone's midnight falls on one, so SQL need know no zones
+
+
+@dataclass(slots=True)
+class Total:
+    requests: int = 0
+    calls: int = 0
+    failed: int = 0  # calls
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    known_cost: float = 0.0
+    unpriced: int = 0  # requests whose price is unknown
+    seconds: float = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output
+
+    @property
+    def cost(self) -> float | None:
+        return None if self.unpriced else self.known_cost
+
+
+@dataclass(frozen=True)
+class Spending:
+    total: Total = field(default_factory=Total)  # its seconds, like a day's, are the models'
+    by_day: dict[date, Total] = field(default_factory=dict)  # local days, oldest first, without gaps
+    by_model: dict[str, Total] = field(default_factory=dict)  # the most tokens first
+    by_tool: dict[str, Total] = field(default_factory=dict)  # the most calls first
+
+
+class Ledger:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def spending(self, days: int | None = 30) -> Spending:
+        """For the last `days`, today among them. None: since the first."""
+        return await asyncio.to_thread(self._add_up, days)
+
+    def _add_up(self, days: int | None) -> Spending:
+        today = date.today()
+        first = None if days is None else today - timedelta(days - 1)
+        total = Total()
+        by_day: dict[date, Total] = defaultdict(Total)
+        by_kind: dict[str, dict[str, Total]] = {"model": defaultdict(Total), "tool": defaultdict(Total)}
+        with self._store.transaction() as connection:
+            rows = connection.execute(
+                _sums(datetime.combine(first, time()).timestamp() if first else 0)
+            ).all()
+        for quarter, kind, name, number, failed, sent, received, cached, cost, priced, seconds in rows:
+            own = by_kind[kind][name]
+            own.seconds += seconds
+            day = by_day[date.fromtimestamp(quarter * _QUARTER_HOUR)]
+            for each in (total, day, own):
+                if kind == "tool":
+                    each.calls += number
+                    each.failed += failed
+                    continue
+                each.requests += number
+                each.input += sent
+                each.output += received
+                each.cached += cached
+                each.known_cost += cost or 0.0
+                each.unpriced += number - priced
+                # A script's or a delegation's time holds that of other rows, so tools add to no sum.
+                each.seconds += 0 if each is own else seconds
+        first = first or min(by_day, default=today)
+        span = (first + timedelta(n) for n in range((max([today, *by_day]) - first).days + 1))
+        return Spending(
+            total,
+            {day: by_day[day] for day in span},
+            dict(sorted(by_kind["model"].items(), key=lambda pair: -pair[1].tokens)),
+            dict(sorted(by_kind["tool"].items(), key=lambda pair: -pair[1].calls)),
+        )
+
+
+def _sums(since: float) -> sa.Executable:
+    row, total = tables.spending.c, sa.func.sum
+    groups = (sa.cast(row.at / _QUARTER_HOUR, sa.Integer).label("quarter"), row.kind, row.name)
+    sums = (
+        total(sa.cast(row.failed, sa.Integer)),
+        *map(total, (row.input, row.output, row.cached, row.cost)),
+    )
+    query = sa.select(*groups, sa.func.count(), *sums, sa.func.count(row.cost), total(row.seconds))
+    return query.where(row.at >= since).group_by(*groups)
