@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso.knowledge.search.index import Index
+from sayso.knowledge.search.model import DIMENSIONS
 from sayso.knowledge.search.ranking import Query
 from sayso.knowledge.search.store import Entry, Store
 
@@ -105,3 +107,34 @@ async def test_meaning_finds_what_shares_no_word_and_tells_when_nothing_fits(emb
     assert best.relevance > 0.3 > max(hit.relevance for hit in unrelated)
     assert await keys(index, "明天北京天气怎么样") == ["zh"]  # the model would only add noise
     assert ((home / "vectors.db").stat().st_size > 20_000) == catalog
+
+
+async def test_purge_leaves_no_word_of_what_was_removed_or_replaced(embedder, tmp_path):
+    folder = tmp_path / "index"
+    folder.mkdir()
+    index, other = Index(embedder, folder / "index.db"), Index(embedder, folder / "index.db")
+    for number in range(60):
+        await index.change(
+            [Entry(f"{number}.{n}", f"{'gone' if n else 'kept'}q{number}x " * 40) for n in range(3)]
+        )
+    assert await keys(other, "goneq7x")
+
+    await index.change([Entry(f"{n}.1", "new") for n in range(60)], remove=[f"{n}.2" for n in range(60)])
+    await index.purge()
+
+    assert not [path.name for path in folder.iterdir() if b"gone" in path.read_bytes()]
+    assert await keys(other, "goneq7x keptq7x") == ["7.0"]
+    await index.close()
+    await other.close()
+
+
+def test_two_stores_on_one_file_keep_each_other_s_entries_and_vectors(tmp_path):
+    first, second = Store(tmp_path / "index.db"), Store(tmp_path / "index.db")
+    first.change([Entry("a", "apples")], ())
+    second.change([Entry("b", "pears")], ())
+    second.set_vectors(second.lacking_vectors(9), np.ones((2, DIMENSIONS)))
+
+    first.change([Entry("c", "pears"), Entry("d", "plums")], remove=["b"])
+
+    assert first.vector_counts() == second.vector_counts() == (2, 3)
+    assert list(second.lacking_vectors(9).values()) == ["plums"]

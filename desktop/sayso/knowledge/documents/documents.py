@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 FOLLOW_SECONDS = 3.0
 ROWS_SECONDS = 60.0  # a database is asked less often than the disk
-RELEVANT = 0.55  # enough to be given unasked
+RELEVANT = 0.5  # enough to be given unasked
 _WORTH_SHOWING = 0.1
 _FOUND, _RECALLED = 6, 4
 

@@ -37,7 +37,7 @@ _BLOCK = 256  # rows that are scored at a time, so that they stay in the process
 _BM25, _PROSE_BM25 = (1.2, 0.75), (0.9, 0.4)
 _COMMON_SHARE, _COMMON_AT_LEAST = 0.1, 5  # of the entries
 _NO_VECTOR = bytes(DIMENSIONS)
-_TELLING_TERMS = 3
+_TELLING_TERMS, _PROSE_TELLING_TERMS = 3, 6  # a passage has a few of a request's words by chance
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +64,7 @@ class Store:
     def __init__(self, path: Path | None, prose: bool = False) -> None:
         threadpool_limits(1, "blas")  # its threads spin between our small products, for four times the CPU
         self._bm25 = _PROSE_BM25 if prose else _BM25
+        self._telling = _PROSE_TELLING_TERMS if prose else _TELLING_TERMS
         self._database = connect(path)
         self._database.executescript(_SCHEMA)
         self._revision = 0
@@ -188,7 +189,7 @@ class Store:
             times = counts[having]
             bm25[having] += weight * rarity * times * (saturation + 1) / (times + damping[having])
             matched[having] += weight * rarity
-        return bm25, np.minimum(matched / (sum(sorted(rarities)[-_TELLING_TERMS:]) or 1), 1)
+        return bm25, np.minimum(matched / (sum(sorted(rarities)[-self._telling :]) or 1), 1)
 
     def _count(self, first: str, last: str) -> NDArray[np.intp]:
         """How often each row has a term in this range."""
