@@ -9,6 +9,9 @@ from sayso.knowledge.documents import Documents
 from sayso.knowledge.memory.memories import Memories
 from sayso.knowledge.search.embedder import Embedder
 from sayso.knowledge.skills import Skills
+from sayso.trace.redaction import Redactor
+from sayso.trace.telemetry import TelemetryExporter
+from sayso.trace.usage import Ledger
 from sayso.models.models import Models
 from sayso.settings.assistant import Assistant
 from sayso.settings.keys import Keys
@@ -41,6 +44,9 @@ class Engine:
     embedder: Embedder
     database_shelf: DatabaseShelf
     documents: Documents
+    redactor: Redactor
+    usage: Ledger
+    telemetry: TelemetryExporter
     memories: Memories
     assistants: Shelf[Assistant]
     recipes: Shelf[Recipe]
