@@ -9,9 +9,6 @@ from sayso.knowledge.documents import Documents
 from sayso.knowledge.memory.memories import Memories
 from sayso.knowledge.search.embedder import Embedder
 from sayso.knowledge.skills import Skills
-from sayso.trace.redaction import Redactor
-from sayso.trace.telemetry import TelemetryExporter
-from sayso.trace.usage import Ledger
 from sayso.models.models import Models
 from sayso.settings.assistant import Assistant
 from sayso.settings.keys import Keys
@@ -22,6 +19,9 @@ from sayso.tools.openapi.apis import Apis
 from sayso.tools.shell.commands import Commands
 from sayso.tools.sql.databases import Databases
 from sayso.tools.sql.shelf import Shelf as DatabaseShelf
+from sayso.trace.redaction import Redactor
+from sayso.trace.telemetry import TelemetryExporter
+from sayso.trace.usage import Ledger
 
 
 class Closable(Protocol):

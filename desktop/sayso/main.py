@@ -13,7 +13,7 @@ from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders, make_private
 
 if TYPE_CHECKING:
-    from sayso.agent.engine import Engine
+    from sayso.engine import Engine
     from sayso.tools.contract import ToolSource
 
 
@@ -44,13 +44,13 @@ def build_engine(
     more_sources: Sequence[ToolSource] = (),
 ) -> Engine:
     from sayso.agent.conversations import Conversations
-    from sayso.agent.engine import Engine
     from sayso.agent.equipment import Outfitter
     from sayso.agent.learning import Learner
     from sayso.agent.loop import Agent
     from sayso.agent.recipes import Recipes
     from sayso.agent.staffing import Staffing
     from sayso.consent.paths import looks_secret
+    from sayso.engine import Engine
     from sayso.journal.store import Store
     from sayso.knowledge.documents import Documents
     from sayso.knowledge.memory.memories import Memories
@@ -78,6 +78,9 @@ def build_engine(
     from sayso.tools.sql.shelf import Shelf as DatabaseShelf
     from sayso.tools.toolbox import FixedTools
     from sayso.tools.web.web import Web
+    from sayso.trace.redaction import Redactor
+    from sayso.trace.telemetry import TelemetryExporter
+    from sayso.trace.usage import Ledger
     from sayso.upkeep.backup import finish_restore
 
     try:
@@ -118,7 +121,9 @@ def build_engine(
     agent = Agent(
         settings, folders, staffing, outfitter, recipes, [MemoryRecall(memories, settings), documents]
     )
-    conversations = Conversations(store, agent, Learner(memories, settings))
+    redactor = Redactor(settings, keys, assistants)
+    telemetry = TelemetryExporter(settings, keys, redactor)
+    conversations = Conversations(store, agent, Learner(memories, settings), telemetry.notice)
     return Engine(
         conversations=conversations,
         keys=keys,
@@ -132,8 +137,11 @@ def build_engine(
         embedder=embedder,
         database_shelf=DatabaseShelf(settings, keys, folders),
         documents=documents,
+        redactor=redactor,
+        usage=Ledger(store),
+        telemetry=telemetry,
         memories=memories,
         assistants=assistants,
         recipes=recipe_shelf,
-        to_close=(documents, memories, models, servers, apis, databases, scripts, web, embedder),
+        to_close=(telemetry, documents, memories, models, servers, apis, databases, scripts, web, embedder),
     )

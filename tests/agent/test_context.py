@@ -181,3 +181,22 @@ async def test_conversations_expire_only_when_asked(chat, model, monkeypatch):
     for days, left in ((0, 1), (32, 1), (30, 0)):
         await conversations.expire(days)
         assert len(conversations.list()) == left
+
+
+@pytest.mark.parametrize("count", [2000, 4090])
+async def test_a_server_that_reports_a_constant_is_not_taken_to_truncate(chat, model, workspace, count):
+    for reply in (*reads(workspace, 30), say("Done.")):
+        reply.parts[-1] = {"choices": [], "usage": {"prompt_tokens": count}}
+        model.script(reply)
+
+    assert ((await chat.ask()).status, chat.told(ev.Noticed)) == ("answered", [])
+
+
+async def test_the_results_of_one_step_share_the_room(chat, model, workspace):
+    reads(workspace, 6, 3000)
+    model.script(calls(*(("read_file", {"path": f"{n}.txt"}) for n in range(6))), say("Done."))
+
+    await chat.ask(context_tokens=4096)
+
+    assert model.results() == chat.results
+    assert all("lorem ipsum " * 20 in result for result in chat.results)

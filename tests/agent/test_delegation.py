@@ -3,6 +3,7 @@ import threading
 
 from sayso.journal.requests import rebuild_request
 from sayso.settings.assistant import Assistant
+from sayso.settings.rules import Rule
 from tests.support.chat import eventually
 from tests.support.model import Stream, call, calls, say
 
@@ -91,3 +92,13 @@ async def test_it_stops_with_its_parent(chat, model):
 
     assert (chat.statuses, chat.conversation.waiting) == (["cancelled", "cancelled"], 0)
     assert (await chat.ask("Never mind")).text == "Fine."
+
+
+async def test_a_later_read_sees_what_it_wrote(chat, model):
+    chat.settings.update(rules=(Rule("allow", "write_file"),))
+    both = calls(("delegate", {"task": "sub"}), ("read_file", {"path": "a"}))
+    cast(model, top=[both, say("Done.")], sub=[call("write_file", path="a", content="x"), say("Written.")])
+
+    await chat.ask("top")
+
+    assert model.results() == ["Written.", "x"]

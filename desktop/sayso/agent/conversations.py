@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import builtins
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -13,17 +14,23 @@ from sayso.agent.learning import Learner
 from sayso.agent.loop import Agent
 from sayso.agent.session import Session
 from sayso.errors import SaysoError
+from sayso.journal import events as ev
 from sayso.journal.actions import Action
 from sayso.journal.log import Log, new_id
+from sayso.journal.state import Conversation
 from sayso.journal.store import ConversationInfo, Store
 from sayso.journal.values import RunOptions
 from sayso.text import shorten, well_formed
+
+Observer = Callable[[Conversation, ev.Event | ev.Delta], None]
 
 _TITLE = "Give a title of at most six words for a conversation that starts with this. Reply with it alone."
 
 
 class Conversations:
-    def __init__(self, store: Store, agent: Agent, learner: Learner) -> None:
+    def __init__(self, store: Store, agent: Agent, learner: Learner, observer: Observer) -> None:
+        """`observer` hears every event of every open conversation."""
+        self._observers = (learner.notice, observer)
         self._learner = learner
         self._store = store
         self._agent = agent
@@ -118,6 +125,7 @@ class Conversations:
 
     def _load(self, conversation_id: str, title: str) -> Session:
         session = Session(Log(self._store, conversation_id), self._agent, title)
-        session.subscribe(partial(self._learner.notice, session.conversation))
+        for observer in self._observers:
+            session.subscribe(partial(observer, session.conversation))
         self._sessions[conversation_id] = session
         return session

@@ -1,6 +1,6 @@
 """delegate: another assistant as a tool. It is the same loop, with a fresh context."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from sayso.journal.values import Json
 from sayso.settings.assistant import Assistant
 from sayso.settings.shelf import Shelf
 from sayso.text import count, shorten
-from sayso.tools.contract import CallContext, Plan, Result, Target, Tool, ToolError, object_schema
+from sayso.tools.contract import CallContext, Plan, Result, Tool, ToolError, object_schema
 
 MAX_DEPTH = 2
 MAX_AT_ONCE = 8
@@ -25,6 +25,7 @@ class Delegate(Tool):
     name = "delegate"
     schema = object_schema({"task": {"type": "string", "minLength": 1}}, {"assistant": {"type": "string"}})
     effect = "read"  # its calls pass the gate themselves
+    calls_tools = works_beside_itself = True
     core = False
     cue = r"\b(delegate|sub-?agents?|assistants?|analyst|researcher|in parallel)\b"
 
@@ -43,9 +44,6 @@ class Delegate(Tool):
             "Hand a subtask to another assistant. It sees only `task`, and you get only its answer. "
             f"Several can work in one step. {listing}"
         )
-
-    async def targets(self, arguments: Json, context: CallContext) -> Sequence[Target]:
-        return [Target("service", self.name)]
 
     async def run(self, arguments: Json, context: CallContext, plan: Plan | None) -> Result:
         call = self._log.conversation.calls[context.call_id]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 import sys
 from argparse import Namespace
@@ -11,7 +12,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sayso.agent.conversations import Conversations
-from sayso.agent.engine import Engine
 from sayso.agent.session import Session
 from sayso.cli.documents import add_documents, list_documents, remove_documents, search_documents
 from sayso.cli.json_lines import JsonLines, write_event
@@ -23,6 +23,7 @@ from sayso.cli.stdin import Lines
 from sayso.cli.terminal import Terminal
 from sayso.cli.tool_search import search_tools
 from sayso.cli.trace_text import trace_lines
+from sayso.engine import Engine
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
 from sayso.journal.requests import rebuild_request
@@ -43,6 +44,8 @@ def run_headless(flags: Namespace, settings: SettingsFile, load_engine: Callable
         try:
             if flags.command == "undo":
                 return await _undo(flags, engine.conversations)
+            if flags.command == "trace" and flags.export:
+                return await _export(flags, engine)
             if flags.command == "trace":
                 return _trace(flags, engine.conversations)
             if flags.command == "docs":
@@ -180,6 +183,16 @@ async def _documents(flags: Namespace, documents: Documents) -> int:
 async def _undo(flags: Namespace, conversations: Conversations) -> int:
     for call in await conversations.open(flags.conversation).undo([flags.call] if flags.call else None):
         print(f"Undid: {visible_line(call.finished.title if call.finished else '') or call.tool}")
+    return 0
+
+
+async def _export(flags: Namespace, engine: Engine) -> int:
+    from sayso.trace.export import export_trace
+
+    if key := os.environ.get("SAYSO_API_KEY", "").strip():
+        engine.keys.hold("SAYSO_API_KEY", key)  # so that it is masked too
+    conversation = engine.conversations.open(flags.conversation).conversation
+    await export_trace(conversation, Path(flags.export), engine.redactor)
     return 0
 
 

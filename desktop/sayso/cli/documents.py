@@ -1,13 +1,14 @@
 """sayso docs: add, search, list and remove."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Sequence
 
 from sayso.cli.stdin import Lines
 from sayso.knowledge.documents import Documents
-from sayso.knowledge.documents.sources import sources_called
+from sayso.knowledge.documents.sources import root_of, sources_called
 from sayso.knowledge.documents.tool import location_of
 from sayso.knowledge.documents.values import Progress, SourceStatus, Trouble
 from sayso.knowledge.search.model import Status
@@ -89,7 +90,9 @@ def _summary(status: SourceStatus) -> str:
     source = status.source
     what = source.path or f"{source.name} (a query of {source.database})"
     sizes = f"{count(status.read, 'file' if source.path else 'row')}, {count(status.passages, 'passage')}"
-    return f"{what}: {sizes}" + f", {status.unreadable:,} unreadable" * bool(status.unreadable)
+    unreadable = f", {status.unreadable:,} unreadable" if status.unreadable else ""
+    away = ". It cannot be found now." if source.path and not os.path.exists(root_of(source)) else ""
+    return f"{what}: {sizes}{unreadable}{away}"
 
 
 def _described(trouble: Trouble) -> str:

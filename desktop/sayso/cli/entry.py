@@ -20,7 +20,7 @@ from sayso.settings.schema import Settings
 from sayso.text import visible
 
 if TYPE_CHECKING:
-    from sayso.agent.engine import Engine
+    from sayso.engine import Engine
 
 
 def run_command_line(

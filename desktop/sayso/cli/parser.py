@@ -26,6 +26,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     undo = command("undo", "undo the last run that has changes")
     undo.add_argument("--call", metavar="CALL", help="undo only this call")
     trace = command("trace", "show a conversation's steps")
+    trace.add_argument("--export", metavar="FILE", help="as .html, .md or .json, with secrets masked")
     trace.add_argument("--json", action="store_true", help="as one JSON object")
     trace.add_argument(
         "--request", metavar="N", type=_positive, help="step N's request body, exactly as sent"

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from sayso.agent.engine import Engine
+from sayso.engine import Engine
 from sayso.errors import SaysoError
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders

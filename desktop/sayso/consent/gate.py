@@ -37,7 +37,7 @@ class Gate:
         reviewer: Reviewer,
         waits: Waits,
         halted: asyncio.Event,
-        room: Callable[[], int],
+        room: Callable[[int], int],
     ) -> None:
         self._log = log
         self._toolbox = toolbox
@@ -114,7 +114,13 @@ class Gate:
             await finish(self._log, call, "invalid", Result(f"{error} Nothing ran."))
             return None
         context = LentContext(
-            call, self._log, self._reviewer.policy, self._waits, self._toolbox, self._call_tools, self._room()
+            call,
+            self._log,
+            self._reviewer.policy,
+            self._waits,
+            self._toolbox,
+            self._call_tools,
+            self._room(1 if call.caller else len(call.step.calls)),
         )
         return Passage(
             call,

@@ -14,6 +14,7 @@ class Footprint:
     effect: Effect
     targets: Sequence[Target]
     calls_tools: bool = False
+    works_beside_itself: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,15 @@ class Order:
         only_files = all(target.kind == "path" for target in targets)
         # Nobody knows what a script or a service will change or look at.
         if footprint.calls_tools or (not writes and not only_files):
-            inputs = self._writes + self._scripts
+            inputs = self._writes + [
+                x for x in self._scripts if not (footprint.works_beside_itself and x.tool == call.tool)
+            ]
         else:
             keys = own + [("path", folder) for folder in folders]
             inputs = [self._last_on[key] for key in keys if key in self._last_on]
             inputs += [earlier for path in paths for earlier in self._inside.get(path, ())]
             if targets:
-                inputs += self._scripts[-1:] + ([] if writes else self._beyond_files)
+                inputs += self._scripts + ([] if writes else self._beyond_files)
         same = (
             x.value for x in targets if x.kind == "path" and ("path", x.value.casefold()) in self._last_on
         )

@@ -42,7 +42,10 @@ class Passage:
         arguments, tool = self.call.edit or self.asked, self.tool
         try:
             return Footprint(
-                tool.effect_of(arguments), await tool.targets(arguments, self.context), tool.calls_tools
+                tool.effect_of(arguments),
+                await tool.targets(arguments, self.context),
+                tool.calls_tools,
+                tool.works_beside_itself,
             )
         except Exception:  # it comes up again, and is reported, when the call is judged
             return Footprint(tool.effect, ())

@@ -175,6 +175,7 @@ class Tool(ABC):
     core = True  # sent to the model always, rather than on demand
     cue = ""  # for one that is not: a pattern in the user's message that loads it
     calls_tools = False  # so it may do anything, and takes its turn in the step
+    works_beside_itself = False  # but its calls in one step need not wait for each other
     provider = ""  # the MCP server or API that it comes from
     claims_read_only = False  # on its provider's word, which counts once the user trusts that
     changed = False  # its definition is not the one that the user last saw, so no allow rule covers it

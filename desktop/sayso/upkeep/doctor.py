@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from sayso.agent.engine import Engine
+from sayso.engine import Engine
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.models.local.weights import weights_of

@@ -22,11 +22,12 @@ from sayso.tools.contract import RESULT_LIMIT, Tool
 # Shares of the space that the instructions and tools leave. Compaction goes well below the limit,
 # because each one costs the provider's prompt cache.
 _ONE_RESULT = 0.35
+_ONE_STEP = 0.45
 _AFTER_SHRINKING = 0.65
 _RECENT_STEPS = 0.3
 _SUMMARY = 0.15
 _EARLIER_REQUESTS = 0.1
-_SHORTEST_RESULT, _LONGEST_SUMMARY = 1_000, 8_000
+_SHORTEST_RESULT, _LONGEST_SUMMARY = 500, 8_000
 
 
 class ContextBuilder:
@@ -34,7 +35,9 @@ class ContextBuilder:
 
     def __init__(self, log: Log, run: Run, model: Model, guardrails: Guardrails, ask: Ask) -> None:
         self._ask = ask
-        self.window = Window(model, run.options.context_tokens or model.known_context_tokens)
+        self.window = Window(
+            model, run.options.context_tokens or model.known_context_tokens, run.thread.steps
+        )
         self._log = log
         self._run = run
         self._model = model
@@ -54,9 +57,10 @@ class ContextBuilder:
         """The bytes that are left for history."""
         return self.window.budget - len(self._head)
 
-    def room(self) -> int:
-        """How many characters one result may have."""
-        return int(max(min(self.space * _ONE_RESULT, RESULT_LIMIT), _SHORTEST_RESULT))
+    def room(self, results: int = 1) -> int:
+        """How many characters each of a step's results may have."""
+        share = min(_ONE_RESULT, _ONE_STEP / max(results, 1))
+        return int(max(min(self.space * share, RESULT_LIMIT), _SHORTEST_RESULT))
 
     async def build(self, instructions: str, tools: Sequence[Tool]) -> tuple[Request, dict[str, int]]:
         """The next request, and its size by source. Raises ModelError if it cannot be made to fit."""

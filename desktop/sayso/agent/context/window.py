@@ -1,5 +1,8 @@
 """How many bytes of request the model can take, and what its server reveals about that."""
 
+from collections.abc import Sequence
+
+from sayso.journal.state import Step
 from sayso.journal.values import Usage
 from sayso.models.failures import ModelError
 from sayso.models.model import Model
@@ -10,7 +13,7 @@ _CAUTIOUS_BYTES_PER_TOKEN = 3.4
 
 
 class Window:
-    def __init__(self, model: Model, tokens: int | None) -> None:
+    def __init__(self, model: Model, tokens: int | None, earlier: Sequence[Step]) -> None:
         self.tokens = tokens  # None: unknown, until the server says or overflows
         self._model = model
         self._asked_server = tokens is not None
@@ -18,6 +21,13 @@ class Window:
         self._ceiling = float("inf")  # bytes; lowered by an overflow that the estimate did not foresee
         self._previous = (0, 0)  # the size of the last request, and its tokens as reported
         self._counts_vary = False
+        options = model.dialect.options
+        for step in earlier[-2:]:
+            if step.finished and (step.options.base_url, step.options.model) == (
+                options.base_url,
+                options.model,
+            ):
+                self._calibrate(sum(step.started.sizes.values()), step.finished.reply.usage)
 
     @property
     def budget(self) -> float:
@@ -47,22 +57,33 @@ class Window:
         if usage.estimated:
             return False
         (last_size, last_count), counted = self._previous, usage.input
+        # A server that always reports the same count is not counting.
+        is_counting = self._counts_vary or last_count not in (0, counted)
         limit = max(SMALLEST, 1 << (counted - 1).bit_length())
-        at_a_usual_limit = counted > limit * 0.97
+        # The nearer the count is to a usual limit, the less it needs to fall short of the estimate.
+        shortfall = size / counted / self._bytes_per_token
+        stuck_at_limit = (counted > limit * 0.97 and shortfall > 1.6) or (
+            counted > limit - 8 and shortfall > 1.25
+        )
         # A request that only grew cannot have fewer tokens.
-        shrank = extends_last and self._counts_vary and counted <= last_count and size > last_size + 200
-        too_few = size / counted > self._bytes_per_token * 1.6
-        plausible_limit = size / 2 > (counted if too_few else 0) and max(counted, last_count) > SMALLEST * 0.7
-        if self._model.may_truncate and plausible_limit and (shrank or (at_a_usual_limit and too_few)):
+        shrank = (
+            extends_last and counted <= last_count and size > last_size + 200 and last_count > SMALLEST * 0.7
+        )
+        if self._model.may_truncate and is_counting and ((shrank and self._counts_vary) or stuck_at_limit):
             self._set(max(counted, last_count if shrank else 0, SMALLEST))
             self._ceiling = min(self._ceiling, size * 0.9)
             self._previous = (0, 0)
             return True
-        if 1.2 < size / counted < 8:
-            self._counts_vary |= last_count not in (0, counted)
-            self._bytes_per_token = min(size / counted * 0.95, 4.0)
-        self._previous = (size, counted)
+        self._calibrate(size, usage)
         return False
+
+    def _calibrate(self, size: int, usage: Usage) -> None:
+        if usage.input and not usage.estimated:
+            plausible = 1.2 < size / usage.input < 8
+            self._counts_vary |= plausible and self._previous[1] not in (0, usage.input)
+            if plausible and self._counts_vary:
+                self._bytes_per_token = min(size / usage.input * 0.95, 4.0)
+            self._previous = (size, usage.input)
 
     def _set(self, tokens: int) -> None:
         self.tokens = tokens
