@@ -1,0 +1,1 @@
+"""The trace beside a conversation, and what can be done from it."""
