@@ -10,11 +10,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from sayso.agent.attachments import Enclosure
 from sayso.agent.conversations import Conversations
+from sayso.agent.decisions import Decision
 from sayso.agent.session import Session
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
+from sayso.journal.state import Run
 from sayso.journal.store import ConversationInfo
-from sayso.journal.values import AnswerAction, Json, RunOptions
+from sayso.journal.values import AnswerAction, Json, Offer, RunOptions
 
 # Streaming is shown as often as fits in this share of the time, within these seconds between frames.
 _SHARE = 0.04
@@ -28,6 +30,7 @@ class Jobs(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        self.cancelled = False
         self._tasks: set[asyncio.Task[None]] = set()
 
     @contextmanager
@@ -55,6 +58,7 @@ class Jobs(QObject):
         return task
 
     def cancel(self) -> None:
+        self.cancelled = True
         for task in self._tasks:
             task.cancel()
 
@@ -74,6 +78,7 @@ class Link(QObject):
         super().__init__(parent)
         self.conversation = session.conversation
         self.options = options  # for the next run
+        self.blobs = session.log.blobs
         self._session = session
         self._jobs = jobs
         self._next_frame = 0.0
@@ -118,8 +123,18 @@ class Link(QObject):
     def stop(self) -> bool:
         return self._jobs.attempt(self._session.stop)
 
-    def approve(self, call_id: str, arguments: Json | None = None) -> bool:
-        return self._jobs.attempt(lambda: self._session.approve(call_id, arguments))
+    def approve(self, call_id: str, arguments: Json | None = None, offer: Offer | None = None) -> bool:
+        return self._jobs.attempt(lambda: self._session.approve(call_id, arguments, offer))
+
+    def decide(self, decisions: list[Decision]) -> bool:
+        return self._jobs.attempt(lambda: self._session.decide(decisions))
+
+    def rate(self, run: Run, good: bool, note: str) -> bool:
+        return self._jobs.attempt(lambda: self._session.rate(run, good, note))
+
+    @property
+    def jobs(self) -> Jobs:
+        return self._jobs
 
     def revise(self, call_id: str, arguments: Json) -> bool:
         return self._jobs.attempt(lambda: self._session.revise(call_id, arguments))
@@ -130,8 +145,8 @@ class Link(QObject):
     def answer(self, question_id: str, action: AnswerAction, content: Json | None) -> bool:
         return self._jobs.attempt(lambda: self._session.answer(question_id, action, content))
 
-    def undo(self, call_id: str) -> None:
-        self._jobs.start(self._session.undo([call_id]))
+    def undo(self, *call_ids: str) -> None:
+        self._jobs.start(self._session.undo(call_ids))
 
     def _on_news(self, news: ev.Event | ev.Delta) -> None:
         if not self._due:
@@ -139,9 +154,9 @@ class Link(QObject):
             self._timer.start(round(1000 * max(0.0, self._next_frame - time.monotonic())))
         if isinstance(news, ev.ApprovalRequested | ev.QuestionAsked) and self.conversation.waiting == 1:
             self.wants_user.emit()
-        elif isinstance(news, ev.RunFinished) and news.status == "answered":
-            if self.conversation.run_at(news.parent) is self.conversation.last_run:
-                self.answered.emit()
+        answer = isinstance(news, ev.RunFinished) and news.status == "answered"
+        if answer and self.conversation.run_at(news.parent) is self.conversation.last_run:
+            self.answered.emit()
 
     def _tell(self) -> None:
         self._due, began = False, time.monotonic()
@@ -159,7 +174,6 @@ class Bridge(QObject):
     listed = Signal()  # `listing` or `running` has changed
     recorded = Signal()  # in any open conversation
     answered = Signal(str)  # a conversation's own run, never a sub-agent's
-    released = Signal(str)
     deleting = Signal(str)
     wants_user = Signal(Link)
 
@@ -172,6 +186,15 @@ class Bridge(QObject):
         self._links: dict[str, Link] = {}
         self._tidying: dict[str, asyncio.Task[None]] = {}
         self._changes = 0
+
+    @property
+    def links(self) -> list[Link]:
+        return [*self._links.values()]
+
+    @property
+    def working(self) -> bool:
+        """Whether any run is under way and not waiting for the user."""
+        return any(link.running and not link.conversation.waiting for link in self.links)
 
     async def reload(self) -> None:
         """Also finds what another process has added."""
@@ -205,7 +228,6 @@ class Bridge(QObject):
         del self._links[link.id]
         self.running.discard(link.id)
         self.release_unlinked(link.id)
-        self.released.emit(link.id)
 
     def release_unlinked(self, conversation_id: str) -> None:
         """Free a conversation that was opened without a link, unless the window is using it."""
