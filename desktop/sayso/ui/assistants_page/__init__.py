@@ -1,0 +1,1 @@
+"""The Assistants page, with the recipes."""
