@@ -171,7 +171,7 @@ async def test_cancel_ends_the_process_and_a_restart_does_only_the_rest(chat, do
     await documents.finish()
     assert partly.read > 0
     assert heard[0].total == 1_502 - partly.read
-    assert (await documents.statuses())[0].passages == 1_500 * 3 + 2
+    assert (await documents.statuses())[0].passages == 1_500 * 4 + 2
 
 
 async def test_a_file_that_brings_the_reader_down_is_listed_and_can_be_tried_again(

@@ -80,6 +80,13 @@ async def test_a_bad_query_is_refused_and_changes_nothing(documents, execute, da
     assert execute("SELECT count(*) FROM repairs") == [(3,)]
 
 
+async def test_a_query_with_too_many_rows_is_refused(documents, execute, monkeypatch):
+    monkeypatch.setattr("sayso.tools.sql.results.SCRIPT_ROWS", 1)
+
+    with pytest.raises(SaysoError, match="The query gives over"):
+        await documents.add_query("repairs", "club", QUERY)
+
+
 @pytest.mark.timeout(600)  # the first use downloads PostgreSQL
 async def test_postgresql_rows_with_a_uuid_for_a_key(chat, documents, postgres_url):
     key = "00000000-0000-0000-0000-000000000007"

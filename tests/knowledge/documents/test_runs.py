@@ -3,9 +3,11 @@ from msgspec.structs import replace
 
 from sayso.journal import events as ev
 from sayso.knowledge.documents.reach import files_quoted
+from sayso.knowledge.documents.values import Progress
 from sayso.settings.assistant import Assistant
 from sayso.settings.rules import Rule
 from tests.knowledge.documents.support import index
+from tests.support.chat import eventually
 from tests.support.model import call, say
 
 QUESTION = "For how many days may a ladder be borrowed?"
@@ -136,6 +138,27 @@ async def test_a_rule_against_the_tool_also_stops_passages(chat, documents, shel
     assert await recalled(chat)
     chat.settings.update(rules=(Rule("ask", "search_*"),))
     assert await recalled(chat) is None
+
+
+async def test_vectors_wait_while_cancelled_and_survive_an_edit(embeddings, documents, shelf):
+    paragraphs = [f"Paragraph {number}. " + "It is about tools. " * 38 for number in range(40)]
+    (shelf / "long.txt").write_text("\n\n".join(paragraphs))
+    heard = []
+    documents.subscribe(heard.append)
+    await documents.add(str(shelf))
+    await eventually(lambda: documents.progress.state == "embedding", seconds=60)
+    await documents.cancel()
+    assert await documents.search("ladder")
+    assert documents.progress.state == "cancelled"
+    await documents.rescan()
+    await documents.finish()
+    heard.clear()
+
+    (shelf / "long.txt").write_text("\n\n".join(["A preface. " * 70, *paragraphs]))
+    await documents.finish()
+
+    assert [x.done for x in heard if x.state == "embedding"] in ([], [43])
+    assert documents.progress == Progress()
 
 
 async def test_meaning_finds_a_passage_and_tells_when_none_fits(embeddings, chat, documents, shelf):

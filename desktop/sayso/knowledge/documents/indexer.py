@@ -4,8 +4,8 @@ import asyncio
 import math
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -44,6 +44,7 @@ class Indexer:
         announce: Callable[[Progress], None],
     ) -> None:
         self._settings = settings
+        make_private(folder)
         self._path = folder / FILE_NAME
         self._embedder = embedder
         self._queries = queries
@@ -56,6 +57,7 @@ class Indexer:
         self._passes: list[asyncio.Task[None]] = []  # the one under way, and at most one after it
         self._embedding: asyncio.Task[None] | None = None
         self._cancelled = self._reading = self._with_rows = self._retry = self._damaged = False
+        self._may_lack_vectors = False
         self._failure = ""
         self._file = 0  # the inode that `index` has open
         self._items = 0
@@ -113,53 +115,63 @@ class Indexer:
         self._damaged = True
 
     async def cancel(self) -> None:
+        await self._halt()
+        self._announce(Progress("cancelled"))
+
+    async def forget_removed(self) -> None:
+        """Erase what removed sources have left, without waiting for the others to be read."""
+        was_cancelled = self._cancelled
+        await self._halt()
+        try:
+            async with self._turn, self._locked():
+                await self._mending_damage(
+                    lambda: self._bring_in_step(dict.fromkeys(self._settings.read().documents.sources))
+                )
+        except (sqlite3.Error, OSError) as error:
+            raise SaysoError(f"It is no longer searched, but its text is not erased yet: {error}.") from error
+        finally:
+            if not was_cancelled:
+                self.resume()
+
+    async def close(self) -> None:
+        await self._halt()
+        await self.index.close()
+
+    async def _halt(self) -> None:
         self._cancelled = True
         if tasks := [*self._passes, *filter(None, [self._embedding])]:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
         await self.index.pause()
-        self._announce(Progress("cancelled"))
-
-    async def forget_removed(self) -> None:
-        """Erase what removed sources have left, without waiting for the others to be read."""
-        was_cancelled = self._cancelled
-        await self.cancel()
-        async with self._turn, self._locked():
-            with suppress(sqlite3.DatabaseError):  # the next pass deals with a damaged index
-                await self._bring_in_step(dict.fromkeys(self._settings.read().documents.sources))
-        if not was_cancelled:
-            self.resume()
-
-    async def close(self) -> None:
-        await self.cancel()
-        await self.index.close()
 
     async def _pass(self) -> None:
         async with self._turn:
             failed_before, self._failure = self._failure, ""
             try:
                 async with self._locked():
-                    changed = await self._mending_damage()
+                    changed = await self._mending_damage(self._compare)
                 if changed or failed_before:
                     self._announce(Progress())
+                self._may_lack_vectors = True
                 if self._embedding is None or self._embedding.done():
                     self._embedding = asyncio.create_task(self._embed())
             except (SaysoError, sqlite3.Error, OSError) as error:
                 self._rested_at = time.monotonic() + 60
                 self._fail(error)
 
-    async def _mending_damage(self) -> bool:
+    async def _mending_damage(self, work: Callable[[], Awaitable[bool]]) -> bool:
         try:
-            return await self._compare()
+            await self._open_current_file()
+            return await work()
         except sqlite3.DatabaseError as error:
             if not is_damage(error):
                 raise
             self.note_damage()
-            return await self._compare()
+            await self._open_current_file()
+            return await work()
 
     async def _compare(self) -> bool:
-        await self._open_current_file()
         if self._retry:
             self._retry = False
             await asyncio.to_thread(self.ledger.retry_failures)
@@ -234,9 +246,11 @@ class Indexer:
 
     async def _embed(self) -> None:
         try:
-            if await self.index.lacks_vectors():
-                await self.index.complete(self._on_embedded)
-                if not self._reading:
+            while self._may_lack_vectors:
+                self._may_lack_vectors, reported_at = False, self._reported_at
+                if await self.index.lacks_vectors():
+                    await self.index.complete(self._on_embedded)
+                if self._reported_at != reported_at and not self._reading:
                     self._announce(Progress())
         except sqlite3.Error as error:
             self._fail(error)

@@ -121,6 +121,8 @@ class Index:
         accepts: Callable[[bytes], bool],
     ) -> list[Hit]:
         views, asked = vectors[: len(query.views)], vectors[len(query.views) :]
+        if self._prose and len(views):
+            views = views.mean(axis=0, keepdims=True)  # only their mean cosine counts, and one is quicker
         wanted = max(limit, _CANDIDATES) if len(asked) else limit
         with store.transaction():
             scores = store.score(query.terms, views, scopes)
@@ -142,14 +144,16 @@ class Index:
     async def _query_vectors(self, query: Query) -> Floats:
         """Those of its views, then those of its words; or none."""
         with suppress(NoEmbeddings, TimeoutError):
-            ready = bool(query.views) and await asyncio.wait_for(self._embedder.ready(), PATIENCE)
+            async with asyncio.timeout(PATIENCE):
+                ready = bool(query.views) and await self._embedder.ready()
             if ready:
                 if self._filled != self._changes and not self._paused:
                     waited_before = self._filling is not None and not self._filling.done()
                     await asyncio.wait([self._keep_filling()], timeout=0 if waited_before else PATIENCE)
                 texts = query.views + query.words if self._catalog else query.views
                 new = [text for text in dict.fromkeys(texts) if text not in self._word_vectors]
-                fresh = dict(zip(new, await asyncio.wait_for(self._embed(new), PATIENCE), strict=True))
+                async with asyncio.timeout(PATIENCE):
+                    fresh = dict(zip(new, await self._embed(new), strict=True))
                 return np.array(
                     [fresh[text] if text in fresh else self._word_vectors[text] for text in texts]
                 )

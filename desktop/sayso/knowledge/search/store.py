@@ -183,7 +183,7 @@ class Store:
             if not counts.any() and len(term) >= shortest and term.isalpha():
                 start = term[: max(shortest, len(term) - 3)]  # in most languages it is the end that varies
                 counts, weight = self._count(start, start + "\U0010ffff")[rows], 0.6
-            having = np.flatnonzero(counts)
+            having = np.flatnonzero(counts > 0)
             number = max(len(having), 1)
             rarities.append(rarity := math.log(1 + (len(rows) - number + 0.5) / (number + 0.5)))
             times = counts[having]
