@@ -88,7 +88,7 @@ class Driver:
         self.theme = theme or Theme(app, "light")
         self.timeout = timeout
         self.engine = None
-        self._application = Application(self.theme, self.settings)
+        self._application = Application(self.theme, self.settings, folders)
         self.window = self._application.window
         if options.get("workspace"):
             options["workspace"] = str(options["workspace"])
@@ -115,7 +115,7 @@ class Driver:
     def close(self):
         """Returns the exit code."""
         if self.window:
-            self.window.close()
+            self.window.quit()
             self.until(self._task.done)
             self.window.deleteLater()
             self.window = None

@@ -63,7 +63,7 @@ def test_a_new_user_is_led_to_a_provider_and_keeps_their_message(start, model, h
     model.script(say("OK"), say("Hello to you."))
     sayso = start(base_url="", model="", workspace=None)
     sayso.send("Hello")
-    sayso.see("Add a provider in Settings first")
+    sayso.see("Choose a model first")
     sayso.click("Add a provider")
     service = sayso.find("Service", QComboBox)
     service.setCurrentText("Other OpenAI-compatible server")

@@ -5,30 +5,45 @@ from __future__ import annotations
 import signal
 import sys
 from collections.abc import AsyncGenerator, Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.settings.file import SettingsFile
+from sayso.settings.folders import Folders, make_private
 from sayso.ui.collector import Collector
+from sayso.ui.instance import Instance, Request
 from sayso.ui.theme import Theme
 from sayso.ui.window import Window
 
 if TYPE_CHECKING:
-    from sayso.agent.engine import Engine
+    from sayso.engine import Engine
 
 _SLOW_TO_IMPORT = ("markdown_it", "pygments.lexers")
 _NEEDED_FOR_THE_FIRST_MESSAGE = "sayso.models.connection"
 
 
 def open_window(
-    settings: SettingsFile, load_engine: Callable[[], Engine], launch: Callable[[Engine], RunOptions]
+    settings: SettingsFile,
+    load_engine: Callable[[], Engine],
+    launch: Callable[[Engine], RunOptions],
+    *,
+    folders: Folders,
+    folder: str | None,
+    alone: bool,
 ) -> int:
+    """Unless it must be `alone`, a window that is open already comes forward instead, with `folder`."""
     app = QApplication(["sayso"])
+    with suppress(OSError):  # reported once the window is up
+        make_private(folders.data)
+    instance = Instance(folders.data)
+    if not alone and instance.hand_over(Request(folder)):
+        return 0
     Collector(app)
     app.setApplicationName("Sayso")
     app.setDesktopFileName("sayso")
@@ -37,9 +52,12 @@ def open_window(
     with suppress(SaysoError):  # reported once the window is up
         choice = settings.read().theme
     theme = Theme(app, choice)
-    application = Application(theme, settings)
+    application = Application(theme, settings, folders)
     application.window.show()
     app.processEvents()
+    instance.requested.connect(application.take)
+    application.window.closed.connect(instance.stop_listening)
+    instance.listen()
 
     import asyncio
 
@@ -49,23 +67,34 @@ def open_window(
         _adopt_async_generators()
         for number in (signal.SIGINT, signal.SIGTERM):
             with suppress(NotImplementedError):  # on Windows
-                asyncio.get_running_loop().add_signal_handler(number, application.window.close)
+                asyncio.get_running_loop().add_signal_handler(number, application.window.quit)
         return await application.run(load_engine, launch, notify=True)
 
-    with asyncio.Runner(loop_factory=qasync.QEventLoop) as runner:
+    with closing(instance), asyncio.Runner(loop_factory=qasync.QEventLoop) as runner:
         return runner.run(main())
 
 
 class Application:
     """The window from its first paint until it has closed and the engine has stopped."""
 
-    def __init__(self, theme: Theme, settings: SettingsFile) -> None:
+    def __init__(self, theme: Theme, settings: SettingsFile, folders: Folders) -> None:
         self.window = Window(theme)
+        layout = QSettings(str(folders.data / "window.ini"), QSettings.Format.IniFormat, self.window)
+        self.window.recall(layout)
+        self.window.closed.connect(lambda: self.window.remember(layout))
         self.ready = False
         self._theme = theme
         self._settings = settings
+        self._folders = folders
         self._early: list[str] = []
+        self._requests: list[Request] = []
+        self._serve: Callable[[Request], None] = self._requests.append
         self.window.composer.submitted.connect(self._hold)
+
+    def take(self, request: Request) -> None:
+        """What a later launch asks for."""
+        self.window.come_forward()
+        self._serve(request)
 
     async def run(
         self, load_engine: Callable[[], Engine], launch: Callable[[Engine], RunOptions], *, notify: bool
@@ -89,18 +118,20 @@ class Application:
         try:
             from sayso.ui.assembly import assemble
 
-            desk, jobs = assemble(window, self._theme, self._settings, engine, notify=notify)
+            whole = assemble(window, self._theme, self._settings, self._folders, engine, notify=notify)
             early = self._release_early()
             window.notice.hide()
             options = RunOptions()
-            with jobs.reporting():
+            with whole.jobs.reporting():
                 options = launch(engine)
-            desk.begin(options, early)
+            whole.begin(options, early)
+            self._serve = whole.serve
+            for request in self._requests:
+                whole.serve(request)
             self.ready = True
-            jobs.start(asyncio.to_thread(import_module, _NEEDED_FOR_THE_FIRST_MESSAGE))
+            whole.jobs.start(asyncio.to_thread(import_module, _NEEDED_FOR_THE_FIRST_MESSAGE))
             await closed.wait()
-            desk.close()
-            await jobs.finish()
+            await whole.close()
         finally:
             await engine.close()
         return 0

@@ -15,6 +15,7 @@ from sayso.ui.bridge import Bridge, Jobs
 from sayso.ui.desk_assembly import assemble_desk
 from sayso.ui.housekeeping import Tidier, expire_regularly
 from sayso.ui.instance import Request
+from sayso.ui.memory_page.count import follow_proposals
 from sayso.ui.notifier import Notifier
 from sayso.ui.providers import ProviderEditor
 from sayso.ui.settings_page import SettingsPage
@@ -111,6 +112,7 @@ def assemble(
     window.add_page("Documents", documents_page)
     window.add_page("Memory", memory_page)
     window.add_page("Assistants", assistants_page)
+
     def changes_page() -> QWidget:
         from sayso.ui.changes_page.page import ChangesPage
 
@@ -151,6 +153,7 @@ def assemble(
         desk.begin(options, message)
         window.activated.connect(lambda: jobs.start(bridge.reload()))
         engine.embedder.subscribe(show_download)
+        follow_proposals(window, engine.memories, jobs, lambda number: window.set_count("Memory", number))
         chores.start(expire_regularly(bridge, settings, unsent))
         for start in (engine.servers.start, engine.documents.start):
             jobs.attempt(start)

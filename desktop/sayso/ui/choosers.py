@@ -1,4 +1,4 @@
-"""The chips that say where a conversation works and where it is sent."""
+"""The chips that say who a conversation is with, where it works and where it is sent."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,18 +6,23 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QAction, QPaintEvent
+from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QStyle, QStyleOptionButton, QStylePainter
 
+from sayso.agent.roles import AUTO, GENERAL
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.models.presets import is_local, is_loopback, normalise_address
+from sayso.settings.assistant import Assistant
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import needs_confirming
 from sayso.settings.schema import Provider, Settings
+from sayso.settings.shelf import Shelf, slug
 from sayso.text import shorten, well_formed
 from sayso.ui.bridge import Jobs
 from sayso.ui.controls import Button, caption, confirm, tooltip
+from sayso.ui.outlook import Outlook
 from sayso.ui.theme import icon
 
 _RECENT = 6
@@ -30,6 +35,14 @@ def destination(address: str, model: str) -> str:
     return "Relayed to the cloud" if is_loopback(address) else f"Sent to {urlsplit(address).hostname}"
 
 
+def _destination_of(outlook: Outlook) -> str:
+    main, remote = outlook.main, [x.base_url for x in outlook.models if not is_local(x.base_url, x.model)]
+    if len(outlook.models) == 1 or not remote:
+        return destination(main.base_url, main.model)
+    hosts = dict.fromkeys("the cloud" if is_loopback(x) else str(urlsplit(x).hostname) for x in remote)
+    return f"{'Partly sent' if is_local(main.base_url, main.model) else 'Sent'} to {' and '.join(hosts)}"
+
+
 def with_provider(options: RunOptions, provider: Provider | None) -> RunOptions:
     if provider is None:
         return replace(options, base_url="", model="")
@@ -38,6 +51,8 @@ def with_provider(options: RunOptions, provider: Provider | None) -> RunOptions:
 
 
 class _Chooser(Button):
+    _narrowest = 80
+
     def __init__(self, settings: SettingsFile, jobs: Jobs) -> None:
         super().__init__("", look="menu")
         self._settings = settings
@@ -47,6 +62,19 @@ class _Chooser(Button):
         self._menu = QMenu(self)
         self.setMenu(self._menu)
         self._menu.aboutToShow.connect(self._open_menu)
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint().boundedTo(QSize(self._narrowest, self.sizeHint().height()))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        option = QStyleOptionButton()
+        self.initStyleOption(option)
+        if (lacking := self.sizeHint().width() - self.width()) > 0:
+            room = self.fontMetrics().horizontalAdvance(option.text) - lacking
+            option.text = self.fontMetrics().elidedText(option.text, Qt.TextElideMode.ElideRight, room)
+        with QStylePainter(self) as painter:
+            painter.drawControl(QStyle.ControlElement.CE_PushButton, option)
 
     def show_options(self, options: RunOptions, settings: Settings, *, locked: bool) -> None:
         self._options, self._locked = options, locked
@@ -59,11 +87,19 @@ class _Chooser(Button):
         with self._jobs.reporting():
             self._fill(self._settings.read())
 
-    def _add(self, text: str, action: Callable[[], object], *, checked: bool | None = None) -> None:
+    def _add(self, text: str, action: Callable[[], object], *, checked: bool | None = None) -> QAction:
         entry = self._menu.addAction(caption(text))
         entry.triggered.connect(lambda: self._jobs.attempt(action))
         entry.setCheckable(checked is not None)
         entry.setChecked(bool(checked))
+        return entry
+
+    def _name(self, kind: str, text: str) -> bool:
+        """True if that is a change."""
+        if changed := self.accessibleName() != f"{kind}: {text}":
+            self.setAccessibleName(f"{kind}: {text}")
+            self.setText(caption(text))
+        return changed
 
     def _describe(self, settings: Settings) -> None:
         raise NotImplementedError
@@ -74,28 +110,65 @@ class _Chooser(Button):
 
 class ModelChooser(_Chooser):
     chosen = Signal(object)  # a Provider
+    unfixed = Signal()
     settings_wanted = Signal()
+    outlook = Outlook(RunOptions())
+    _narrowest = 165
 
     def _describe(self, settings: Settings) -> None:
-        address, model = self._options.base_url, self._options.model
+        outlook = self.outlook
+        address, model = outlook.main.base_url, outlook.main.model
         # The destination comes first, so that it is the model's name that gives way in a narrow window.
-        text = f"{destination(address, model)} · {shorten(model, 28)}" if address else "No model yet"
-        if self.accessibleName() != f"Model: {text}":
-            self.setAccessibleName(f"Model: {text}")
-            self.setText(caption(text))
-            self.setToolTip(tooltip(f"{model}\n{address}".strip()))
-            self.setIcon(
-                icon("attention" if not address else "local" if is_local(address, model) else "remote")
-            )
-            self.setMinimumWidth(min(self.sizeHint().width(), 190))
+        text = f"{_destination_of(outlook)} · {shorten(model, 28)}" if address else "No model yet"
+        if outlook.problem:
+            text = "This assistant cannot run"
+        models = "\n".join(f"{each.model} at {each.base_url}" for each in outlook.models)
+        self.setToolTip(tooltip(outlook.problem or models))
+        if self._name("Model", text):
+            usable = address and not outlook.problem
+            self.setIcon(icon("attention" if not usable else "local" if outlook.is_local else "remote"))
 
     def _fill(self, settings: Settings) -> None:
+        own = self.outlook.has_own_model and not self._options.fixed_model
+        if self.outlook.has_own_model and not self._locked:
+            self._add("The assistant's own model", self.unfixed.emit, checked=own)
         for provider in () if self._locked else settings.providers:
             options = with_provider(self._options, provider)
             text = f"{provider.name} · {provider.model} ({destination(options.base_url, options.model)})"
-            self._add(text, partial(self.chosen.emit, provider), checked=options == self._options)
+            self._add(text, partial(self.chosen.emit, provider), checked=options == self._options and not own)
         self._menu.addSeparator()
         self._add("Providers and models…", self.settings_wanted.emit)
+
+
+class AssistantChooser(_Chooser):
+    chosen = Signal(str)
+    memory_chosen = Signal(bool)
+    begun = False  # the conversation has a message
+
+    def __init__(self, settings: SettingsFile, jobs: Jobs, assistants: Shelf[Assistant]) -> None:
+        super().__init__(settings, jobs)
+        self._assistants = assistants
+        self._menu.setToolTipsVisible(True)
+
+    def _describe(self, settings: Settings) -> None:
+        name = self._options.assistant or GENERAL
+        text = "Auto" if slug(name) == AUTO else shorten(name, 22)
+        if self._name("Assistant", text + " · memory off" * (not self._options.memory)):
+            self.setToolTip(tooltip(self.accessibleName()))
+
+    def _fill(self, settings: Settings) -> None:
+        current = slug(self._options.assistant or GENERAL)
+        choices = [("Auto", "Chooses an assistant for each message")]
+        choices += ((each.item.name, each.item.description) for each in self._assistants.all())
+        for name, about in () if self._locked else choices:
+            entry = self._add(name, partial(self.chosen.emit, name), checked=slug(name) == current)
+            entry.setToolTip(tooltip(about))
+        self._menu.addSeparator()
+        off = not self._options.memory
+        entry = self._add("Memory off", partial(self.memory_chosen.emit, off), checked=off)
+        entry.setEnabled(not self.begun)
+        meaning = "This conversation is given no memories and leaves none. Choose before the first message."
+        entry.setToolTip(tooltip(meaning))
 
 
 class WorkspaceChooser(_Chooser):
@@ -144,8 +217,7 @@ class WorkspaceChooser(_Chooser):
             self._recent[path] = None
             text = f"{shorten(Path(path).name, 22)}/" if Path(path).name else path
             text += " · local models only" * settings.workspace(path).local_models_only
-        self.setText(caption(text))
-        self.setAccessibleName(f"Workspace: {text}")
+        self._name("Workspace", text)
         self.setToolTip(tooltip(path or "The folder that this conversation may touch"))
 
     def _fill(self, settings: Settings) -> None:

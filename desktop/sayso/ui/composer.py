@@ -1,8 +1,9 @@
 """Where the user writes."""
 
 import time
+from collections.abc import Callable
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QFrame
 
@@ -18,8 +19,16 @@ class _Input(SlicedText):
 
     def __init__(self) -> None:
         super().__init__("Message", max_lines=9)
+        self.take_paste: Callable[[QMimeData], bool] = lambda data: False  # True: it is an attachment
         self._composing = False
         self._committed_at = 0.0
+
+    def canInsertFromMimeData(self, data: QMimeData) -> bool:
+        return data.hasImage() or super().canInsertFromMimeData(data)
+
+    def insertFromMimeData(self, data: QMimeData) -> None:
+        if not self.take_paste(data):
+            super().insertFromMimeData(data)
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         was_composing, self._composing = self._composing, bool(event.preeditString())
@@ -46,14 +55,14 @@ class Composer(QFrame):
         self.setObjectName("composer")
         self.input = _Input()
         self.chips = across(gap=6)
+        self.attached = down()
         self._send = Button("Send", self.submit, "primary")
         self._stop = Button("Stop", self.stopped.emit)
         self._stop.setIcon(icon("stop"))
         self._state: tuple[bool, ...] = ()
         self.chips.setContentsMargins(4, 0, 0, 0)
-        self.setLayout(
-            down(self.input, across(self.chips, STRETCH, self._send, self._stop), gap=4, pad=(10, 8, 12, 10))
-        )
+        foot = across(self.chips, STRETCH, self._send, self._stop, gap=6)
+        self.setLayout(down(self.attached, self.input, foot, gap=4, pad=(10, 8, 12, 10)))
         self.setFocusProxy(self.input)
         self.input.entered.connect(self.submit)
         self.input.textChanged.connect(self._update_buttons)

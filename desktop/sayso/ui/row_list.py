@@ -8,7 +8,7 @@ from PySide6.QtGui import QFocusEvent, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from sayso.ui.controls import tooltip
-from sayso.ui.theme import Theme
+from sayso.ui.theme import BASE_SIZE, Theme
 
 Item = TypeVar("Item")
 _Index = QModelIndex | QPersistentModelIndex
@@ -35,7 +35,9 @@ class RowList(QTableView, Generic[Item]):
         self.horizontalHeader().hide()
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(theme.font.pixelSize() + padding)
+        self._padding, self._rows_shown = padding, 0
+        self._fit_rows()
+        theme.changed.connect(self._fit_rows)
 
     def describe(self, item: Item) -> str:
         """What a screen reader says, and the tooltip."""
@@ -63,6 +65,18 @@ class RowList(QTableView, Generic[Item]):
             self.setAutoScroll(True)
         self.updateGeometries()
         self.verticalScrollBar().setValue(position)
+
+    def show_rows(self, rows: int) -> None:
+        """Be exactly this many rows tall."""
+        self._rows_shown = rows
+        self._fit_rows()
+        self.setVisible(rows > 0)
+
+    def _fit_rows(self) -> None:
+        self.verticalHeader().setMinimumSectionSize(0)
+        self.verticalHeader().setDefaultSectionSize(self.theme.scaled(BASE_SIZE + self._padding))
+        if self._rows_shown:
+            self.setFixedHeight(self._rows_shown * self.verticalHeader().defaultSectionSize())
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         self._by_keyboard = event.reason() in _KEYBOARD

@@ -6,17 +6,20 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime, time
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QPainter
-from PySide6.QtWidgets import QFrame, QInputDialog, QLineEdit, QMenu
+from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QPainter, QResizeEvent
+from PySide6.QtWidgets import QFrame, QGridLayout, QInputDialog, QLineEdit, QMenu, QProgressBar
 
 from sayso.text import visible_line
-from sayso.ui.controls import STRETCH, Button, Label, across, confirm, down
+from sayso.ui.controls import STRETCH, Button, Label, Pill, across, box, confirm, down, restyle
 from sayso.ui.row_list import RowList
 from sayso.ui.theme import Theme
 
 if TYPE_CHECKING:
     from sayso.journal.store import ConversationInfo
+    from sayso.ui.bridge import Link
+
+_ROOM_FOR_ONE_COLUMN = 740  # pixels of height
 
 
 def by_day(listing: Sequence[ConversationInfo]) -> list[ConversationInfo | date]:
@@ -100,9 +103,9 @@ class ConversationList(RowList["ConversationInfo | date"]):
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             self._choose()
         elif event.key() == Qt.Key.Key_F2 and (info := self._current_info()):
-            self._ask_for_title(info)
+            self.ask_for_title(info)
         elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and (info := self._current_info()):
-            self._ask_to_delete(info)
+            self.ask_to_delete(info)
         else:
             super().keyPressEvent(event)
 
@@ -110,8 +113,8 @@ class ConversationList(RowList["ConversationInfo | date"]):
         if info := self._current_info():
             menu = QMenu(self)
             menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            menu.addAction("Rename…\tF2", lambda: self._ask_for_title(info))
-            menu.addAction("Delete…\tDel", lambda: self._ask_to_delete(info))
+            menu.addAction("Rename…\tF2", lambda: self.ask_for_title(info))
+            menu.addAction("Delete…\tDel", lambda: self.ask_to_delete(info))
             row = self.visualRect(self.currentIndex())
             menu.popup(self.viewport().mapToGlobal(row.bottomLeft() + QPoint(10, 0)))
 
@@ -122,7 +125,7 @@ class ConversationList(RowList["ConversationInfo | date"]):
         if info := self._current_info():
             self.chosen.emit(info.id)
 
-    def _ask_for_title(self, info: ConversationInfo) -> None:
+    def ask_for_title(self, info: ConversationInfo | Link) -> None:
         dialog = QInputDialog(self.window())
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setWindowTitle("Rename conversation")
@@ -133,9 +136,47 @@ class ConversationList(RowList["ConversationInfo | date"]):
         dialog.resize(420, 0)
         dialog.open()
 
-    def _ask_to_delete(self, info: ConversationInfo) -> None:
+    def ask_to_delete(self, info: ConversationInfo | Link) -> None:
         detail = "Its undo goes too: your files stay as they are, and its changes can no longer be undone."
         confirm(self, f"Delete “{info.title}”?", detail, "Delete", lambda: self.deleted.emit(info.id))
+
+
+class Progress(QFrame):
+    """Words above a thin bar."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._words = Label(look="small", wrap=True)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setObjectName("thin")
+        self.setLayout(down(self._words, self._bar, gap=5))
+        self.hide()
+
+    def report(self, what: str, done: int = 0, total: int = 0) -> None:
+        """`done` and `total` are bytes. Without a total it shows only that work goes on."""
+        self._words.setText(f"{what}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB" if total else f"{what}…")
+        self._bar.setAccessibleName(what)
+        self._bar.setMaximum(1000 if total else 0)
+        self._bar.setValue(1000 * done // total if total else 0)
+        self.show()
+
+
+class Entry(Button):
+    def __init__(self, title: str, action: Callable[[], object]) -> None:
+        super().__init__(title, action, "entry")
+        self.setCheckable(True)
+        self._count = Pill(look="warn")
+        self._count.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._count.hide()
+        self.setLayout(across(STRETCH, self._count, pad=(0, 0, 6, 0)))
+
+    def sizeHint(self) -> QSize:
+        return super().sizeHint() + QSize(self._count.sizeHint().width() * self._count.isVisibleTo(self), 0)
+
+    def show_count(self, number: int) -> None:
+        self._count.say(str(min(number, 99)) + "+" * (number > 99) if number else "")
+        self.setAccessibleDescription(f"{number} waiting for you" if number else "")
+        self.updateGeometry()
 
 
 class Sidebar(QFrame):
@@ -154,12 +195,31 @@ class Sidebar(QFrame):
         self.nothing_found.setContentsMargins(10, 6, 10, 0)
         self.nothing_found.hide()
         self.conversations = ConversationList(theme)
-        self._entries = down(gap=0)
-        parts = (self.new, self.search, self.nothing_found, self.conversations, self._entries)
+        self.download = Progress()
+        self.download.setContentsMargins(10, 4, 10, 4)
+        self._entries: list[Entry] = []
+        self._columns = 1
+        self._grid = QGridLayout()
+        self._grid.setSpacing(0)
+        self._grid.setContentsMargins(0, 6, 0, 0)
+        pages = box(self._grid, "entries")
+        parts = (self.new, self.search, self.nothing_found, self.conversations, self.download, pages)
         self.setLayout(down(*parts, gap=6, pad=(10, 12, 10, 10)))
 
-    def add_entry(self, title: str, action: Callable[[], object]) -> Button:
-        entry = Button(title, action, "entry")
-        entry.setCheckable(True)
-        self._entries.addWidget(entry)
-        return entry
+    def add_entry(self, title: str, action: Callable[[], object]) -> Entry:
+        self._entries.append(Entry(title, action))
+        self._arrange()
+        return self._entries[-1]
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """In a low window the entries stand in pairs, to leave room for the conversations."""
+        if (columns := 1 if self.height() >= _ROOM_FOR_ONE_COLUMN else 2) != self._columns:
+            self._columns = columns
+            self._arrange()
+
+    def _arrange(self) -> None:
+        for entry in self._entries:
+            self._grid.removeWidget(entry)
+        for place, entry in enumerate(self._entries):
+            restyle(entry, "paired", self._columns == 2)
+            self._grid.addWidget(entry, *divmod(place, self._columns))

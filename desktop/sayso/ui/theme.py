@@ -8,6 +8,8 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontInfo, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+BASE_SIZE = 14  # pixels
+_ZOOMS = range(-3, 11)
 _Role = QPalette.ColorRole
 _PALETTE = {
     "page": (_Role.Window, _Role.Base),
@@ -53,24 +55,39 @@ class Theme(QObject):
         self._choice = choice
         self.colors: dict[str, str] = {}
         self.markdown_css = ""
+        self._applied: object = None
 
-        self.font = QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont)
-        size = max(14, QFontInfo(self.font).pixelSize())
+        self.zoom = 0  # pixels of text size, either way
+        self._general = QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont)
+        self._usual_size = max(BASE_SIZE, QFontInfo(self._general).pixelSize())
         if QFontDatabase.hasFamily("Inter"):
-            self.font.setFamily("Inter")
-        self.font.setPixelSize(size)
-        self.small = QFont(self.font)
-        self.small.setPixelSize(size - 1)
-        self.tiny = QFont(self.font)
-        self.tiny.setPixelSize(size - 2)
-        self.tiny.setWeight(QFont.Weight.DemiBold)
-        self.mono = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-        self.mono.setPixelSize(size - 1)
+            self._general.setFamily("Inter")
+        self.font, self.small, self.tiny, self.mono = self._fonts()
 
         app.setStyle("Fusion")
         app.setFont(self.font)
         self.choose(choice)
         app.styleHints().colorSchemeChanged.connect(self._apply)
+
+    def scaled(self, pixels: int) -> int:
+        """A length that suits text of the base size, for the present size."""
+        return round(pixels * self.font.pixelSize() / BASE_SIZE)
+
+    def zoom_to(self, zoom: int) -> None:
+        zoom = min(max(zoom, _ZOOMS.start), _ZOOMS.stop - 1)
+        if zoom == self.zoom:
+            return
+        self.zoom, before = zoom, (self.font, self.small, self.tiny, self.mono)
+        self.font, self.small, self.tiny, self.mono = fonts = self._fonts()
+        successors = {(old.family(), old.pixelSize()): new for old, new in zip(before, fonts, strict=True)}
+        given_one = (x for x in self._app.allWidgets() if x.testAttribute(Qt.WidgetAttribute.WA_SetFont))
+        for widget, font in [
+            (x, successors.get((x.font().family(), x.font().pixelSize()))) for x in given_one
+        ]:
+            if font:
+                widget.setFont(font)
+        self._app.setFont(self.font)
+        self._apply()
 
     def color(self, name: str) -> QColor:
         return QColor(self.colors[name])
@@ -80,13 +97,21 @@ class Theme(QObject):
         self._app.styleHints().setColorScheme(_SCHEMES[choice])  # for the title bar and native dialogs
         self._apply()
 
+    def _fonts(self) -> tuple[QFont, QFont, QFont, QFont]:
+        font, small, tiny = (QFont(self._general) for _ in range(3))
+        tiny.setWeight(QFont.Weight.DemiBold)
+        mono = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        for each, smaller in ((font, 0), (small, 1), (tiny, 2), (mono, 1)):
+            each.setPixelSize(self._usual_size + self.zoom - smaller)
+        return font, small, tiny, mono
+
     def _apply(self) -> None:
         system_is_dark = self._app.styleHints().colorScheme() == Qt.ColorScheme.Dark
         dark = system_is_dark if self._choice == "system" else self._choice == "dark"
         colors = {name: pair[dark] for name, pair in self._pairs.items()}
-        if colors == self.colors:
+        if (colors, self.zoom) == self._applied:
             return
-        self.colors = colors
+        self.colors, self._applied = colors, (colors, self.zoom)
         palette = QPalette(self.color("raised"), self.color("page"))
         for name, roles in _PALETTE.items():
             for role in roles:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QWidget
 
 from sayso.journal.values import RunOptions
@@ -24,14 +24,16 @@ _READY = (
 
 
 class Welcome(QWidget):
-    def __init__(self, add_provider: Callable[[], None], choose_folder: Callable[[], None]) -> None:
+    folder_wanted = Signal()
+
+    def __init__(self, add_provider: Callable[[], object]) -> None:
         super().__init__()
         mark = QLabel()
         mark.setPixmap(icon("sayso").pixmap(44))
         self._heading = Label(look="heading")
         self._advice = Label(look="muted", wrap=True)
         self._add = Button("Add a provider", add_provider, "primary")
-        self._choose = Button("Choose a folder…", choose_folder)
+        self._choose = Button("Choose a folder…", self.folder_wanted.emit)
         for label in (mark, self._heading, self._advice):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         buttons = across(STRETCH, self._add, self._choose, STRETCH)

@@ -1,9 +1,10 @@
 """The frame: everything that is on screen before the engine has loaded."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
-from PySide6.QtCore import QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent, QShortcut
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import (
     QFrame,
     QLayout,
@@ -15,11 +16,13 @@ from PySide6.QtWidgets import (
 )
 
 from sayso.ui.composer import Composer
-from sayso.ui.controls import COLUMN, SIDE, STRETCH, Button, Label, Line, across, box, down, top_bar
-from sayso.ui.sidebar import Sidebar
+from sayso.ui.controls import COLUMN, SIDE, STRETCH, Button, Label, Line, across, box, confirm, down, top_bar
+from sayso.ui.menus import Menus, Standard
+from sayso.ui.sidebar import Entry, Sidebar
 from sayso.ui.theme import Theme, icon
 
 _ROOM_FOR_THREE_PANES = 1150
+SETTINGS = "Settings"
 
 
 class Notice(QFrame):
@@ -48,78 +51,127 @@ class Window(QMainWindow):
         super().__init__()
         self.setWindowTitle("Sayso")
         self.setWindowIcon(icon("sayso"))
+        self.menus = Menus()
+        self.setMenuBar(self.menus)
+        self.interrupted_by_quitting: Callable[[], str] = str  # in words; empty: nothing
         self.sidebar = Sidebar(theme)
         self.composer = Composer()
         self.notice = Notice()
         self.heading = Line("New conversation", "title")
-        self.figures = Label(look="small")
-        self.places = across()  # the workspace's chip
+        self.figures = Line(look="small")
+        self.places = across(gap=6)  # chips beside the heading
+        self.gauges = across(self.figures, gap=12)
+        self.trays = down(self.notice)  # what stands above the composer
         self.stage = QStackedWidget()  # the transcripts
         self.trace_slot = down()
         self._trace = box(self.trace_slot, "trace")
         self._trace.setMinimumWidth(300)
         self._trace_switch = Button("Trace", look="quiet", name="Show the trace")
         self._trace_switch.setCheckable(True)
-        self._trace_switch.toggled.connect(self._fit_panes)
-        self._entries: dict[str, Button] = {}
+        self._trace_switch.toggled.connect(self._on_trace_switched)
+        self._entries: dict[str, Entry] = {}
         self._builders: dict[str, Callable[[], QWidget]] = {}
         self._built: dict[str, QWidget] = {}
+        self._theme = theme
         self._roomy = False
+        self._trace_wanted = True  # when there is room
+        self._quitting = False
 
-        foot = box(down(self.notice, self.composer))
+        foot = box(down(self.trays, self.composer))
         foot.setMaximumWidth(COLUMN)
         centred = across(pad=(SIDE, 6, SIDE, 16))
         centred.addWidget(foot)
-        header = top_bar(self.heading, box(self.places), STRETCH, self.figures, self._trace_switch)
+        header = top_bar(self.heading, box(self.places), STRETCH, box(self.gauges), self._trace_switch)
         self.heading.setMinimumWidth(70)
         header.setMinimumWidth(420)
         middle = down(header, self.stage, centred, gap=0)
         middle.setStretchFactor(self.stage, 1)
-        self._conversation_page = _split(box(middle, "page"), self._trace, sizes=[820, 380], grows=0)
+        self.middle = box(middle, "page")
+        self._conversation_page = _split(self.middle, self._trace, sizes=[820, 380], grows=0)
         self._pages = QStackedWidget()
         self._pages.addWidget(self._conversation_page)
         self._panes = _split(self.sidebar, self._pages, sizes=[236, 1200], grows=1)
         self.setCentralWidget(self._panes)
 
-        self.bind("Ctrl+K", self._focus_search)
-        self.bind("Ctrl+L", self.show_conversation)
-        self.bind("Ctrl+T", self._trace_switch.toggle)
-        self.bind("Ctrl+Q", self.close)
+        self._add_commands()
         self.setMinimumSize(760, 480)
         self.resize((self.screen().availableSize() * 0.93).boundedTo(QSize(1440, 900)))
         self._fit_panes()
         self.composer.setFocus()
 
-    def bind(self, keys: str, action: Callable[[], object]) -> None:
-        QShortcut(QKeySequence(keys), self).activated.connect(action)
+    def recall(self, memory: QSettings) -> None:
+        """Take up the layout that `remember` saved. What is damaged keeps its default."""
+        for name, restore in (
+            ("geometry", self.restoreGeometry),
+            ("sidebar", self._panes.restoreState),
+            ("trace", self._conversation_page.restoreState),
+        ):
+            if isinstance(state := memory.value(name), QByteArray):
+                restore(state)
+        self._trace_wanted = str(memory.value("trace_shown")) != "0"
+        with suppress(ValueError):
+            self._theme.zoom_to(int(str(memory.value("zoom", 0))))
+
+    def remember(self, memory: QSettings) -> None:
+        memory.setValue("geometry", self.saveGeometry())
+        memory.setValue("sidebar", self._panes.saveState())
+        memory.setValue("trace", self._conversation_page.saveState())
+        memory.setValue("trace_shown", int(self._trace_wanted))
+        memory.setValue("zoom", self._theme.zoom)
+        memory.sync()
+
+    def come_forward(self) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.raise_()
+        self.activateWindow()
+
+    def quit(self) -> None:
+        """Close without asking."""
+        self._quitting = True
+        self.close()
 
     def add_page(self, title: str, build: Callable[[], QWidget]) -> None:
         """A page gets an entry in the sidebar, and is built when it is first shown."""
         self._builders[title] = build
         self._entries[title] = self.sidebar.add_entry(title, lambda: self.show_page(title))
+        keys = "Ctrl+," if title == SETTINGS else f"Ctrl+{len(self._entries)}"
+        self.menus.add("Go", title, lambda: self.show_page(title), keys, below=True)
 
-    def show_page(self, title: str) -> None:
+    def set_count(self, title: str, number: int) -> None:
+        """How much waits for the user on that page."""
+        self._entries[title].show_count(number)
+
+    def show_page(self, title: str) -> QWidget:
         if title not in self._built:
             self._built[title] = self._builders[title]()
             self._pages.addWidget(self._built[title])
         self._turn_to(self._built[title], title)
+        return self._built[title]
 
     def show_conversation(self) -> None:
         self._turn_to(self._conversation_page, "")
         self.composer.setFocus()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.closed.emit()
+        logging_out = isinstance(app := QGuiApplication.instance(), QGuiApplication) and app.isSavingSession()
+        if not (self._quitting or logging_out) and (detail := self.interrupted_by_quitting()):
+            event.ignore()
+            confirm(self, "Quit now?", detail, "Stop and quit", self.quit)
+        else:
+            self.closed.emit()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
             self.activated.emit()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        roomy = self.width() >= _ROOM_FOR_THREE_PANES
+        self._fit_width()
+
+    def _fit_width(self) -> None:
+        roomy = self.width() >= self._theme.scaled(_ROOM_FOR_THREE_PANES)
         if roomy != self._roomy:
             self._roomy = roomy
-            self._trace_switch.setChecked(roomy)
+            self._trace_switch.setChecked(roomy and self._trace_wanted)
             self._fit_panes()
 
     def focusNextPrevChild(self, forward: bool) -> bool:
@@ -136,6 +188,26 @@ class Window(QMainWindow):
                 _scroll_to(widget)
                 return True
         return False
+
+    def _add_commands(self) -> None:
+        add, theme = self.menus.add, self._theme
+        add("File", "Quit", self.close, "Ctrl+Q", "Ctrl+W", below=True)
+        add("Edit", "Search conversations", self._focus_search, "Ctrl+K", below=True)
+        add("View", "Show or hide the trace", self._trace_switch.toggle, "Ctrl+T")
+        add("View", "Full screen", self._switch_full_screen, Standard.FullScreen, "F11")
+        add("View", "Zoom in", lambda: theme.zoom_to(theme.zoom + 1), Standard.ZoomIn, "Ctrl+=", below=True)
+        add("View", "Zoom out", lambda: theme.zoom_to(theme.zoom - 1), Standard.ZoomOut, below=True)
+        add("View", "Normal text size", lambda: theme.zoom_to(0), "Ctrl+0", below=True)
+        add("Go", "The message box", self.show_conversation, "Ctrl+L")
+        theme.changed.connect(self._fit_width)
+
+    def _switch_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def _on_trace_switched(self, shown: bool) -> None:
+        if self._roomy:
+            self._trace_wanted = shown
+        self._fit_panes()
 
     def _turn_to(self, page: QWidget, title: str) -> None:
         self._pages.setCurrentWidget(page)
