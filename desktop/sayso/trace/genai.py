@@ -77,7 +77,7 @@ def _chat(step: Step, parent: int) -> Record:
         "gen_ai.response.finish_reasons": [finish],
         "gen_ai.response.time_to_first_chunk": finished.first_token,
     }
-    reply = _message("assistant", finished.reply.text) | {"finish_reason": finish}
+    reply: Json = _message("assistant", finished.reply.text) | {"finish_reason": finish}
     reply["parts"] += [
         {"type": "tool_call", "id": x.id, "name": x.tool, "arguments": x.arguments} for x in step.calls
     ]

@@ -1,0 +1,1 @@
+"""Cases that are replayed on scratch copies, and the sample workspace that the shipped ones use."""
