@@ -4,6 +4,7 @@ import sqlite3
 import sys
 from contextlib import closing
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 
@@ -58,3 +59,9 @@ def sample_at(folder: Path) -> Sample:
     )
     server = Server(name="clinic", command=sys.executable, args=(program, address.path), trusted=True)
     return Sample(folder.resolve(), Database("clinic", address.url), server)
+
+
+def serve_clinic(database: str) -> int:
+    """What `SERVER_FLAG` runs, since a frozen app has no interpreter to start."""
+    import_module("sayso_resources.sample.clinic_server").serve(database)
+    return 0
