@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton
 
+from sayso.ui.text_view import DiffView
 from sayso.ui.transcript.card import Card
 from tests.support.model import call, calls, say
 from tests.ui.driver import pause
@@ -172,7 +173,7 @@ def test_a_card_spells_out_hidden_characters_and_shows_markup_as_text(sayso, mod
 def test_a_diff_of_50000_lines_can_be_approved_while_it_loads_and_read_to_its_end(sayso, model):
     model.script(write(content="".join(f"line {number}\n" for number in range(50_000))))
     sayso.send("Write it")
-    diff = sayso.find("Changes")
+    diff = sayso.find("Changes", DiffView)
     assert diff.loading
     assert sayso.find("Approve", QAbstractButton).isEnabled()
     sayso.until(lambda: not diff.loading)

@@ -113,7 +113,7 @@ def test_arguments_that_were_not_touched_come_back_exactly(theme):
     control(form, QLineEdit, "Path").setText("b.txt")
     assert repr(form.checked_values()) == repr(values | {"path": "b.txt"})
 
-    control(form, QPlainTextEdit, "Nested").insertPlainText("{")
+    control(form, QPlainTextEdit, "B").insertPlainText("{")
     assert form.checked_values() is None
     assert "not valid JSON" in problems(form)[0]
 

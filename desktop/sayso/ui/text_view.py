@@ -108,6 +108,13 @@ class TextView(SlicedText):
     def show_text(self, text: str) -> None:
         self.load(piece for line in _lines(text) for piece in _pieces(line))
 
+    def mark(self, words: str) -> None:
+        """Select their first occurrence, once it has loaded."""
+        if self.loading:
+            self.loaded.connect(lambda: self.find(words), Qt.ConnectionType.SingleShotConnection)
+        else:
+            self.find(words)
+
     def extend(self, text: str) -> None:
         """Add a little to text that has finished loading."""
         end = QTextCursor(self.document())
@@ -145,9 +152,12 @@ class _Gutter(QWidget):
 class DiffView(TextView):
     """Each line keeps its sign in the text, so that colour is not the only cue."""
 
-    def __init__(self, theme: Theme, name: str, max_lines: int | None = 14) -> None:
+    def __init__(
+        self, theme: Theme, name: str, max_lines: int | None = 14, *, names_files: bool = False
+    ) -> None:
         super().__init__(theme, name, max_lines)
         self._theme = theme
+        self._names_files = names_files
         self._rows: list[_DiffLine] = []
         self._gutter = _Gutter(self)
         self._gutter_width = self.fontMetrics().horizontalAdvance("000000")
@@ -161,11 +171,13 @@ class DiffView(TextView):
     def _parse(self, diff: str) -> Iterator[str]:
         old = new = old_left = new_left = 0
         removed: list[int] = []  # not yet paired with an added line, first one last
+        old_name, opening = "", True
         for line in _lines(diff):
             sign, number = line[:1], None
             if hunk := _HUNK.match(line):
                 old, old_left, new, new_left = (int(figure or 1) for figure in hunk.groups())
-                if not self._rows:
+                if opening:
+                    opening = False
                     continue
                 sign, line = "@", "…"
             elif sign == "-" and old_left:
@@ -174,8 +186,14 @@ class DiffView(TextView):
                 number, new, new_left = new, new + 1, new_left - 1
             elif sign == " " and new_left:
                 number, old, new, old_left, new_left = new, old + 1, new + 1, old_left - 1, new_left - 1
-            elif not self._rows and line.startswith(("--- ", "+++ ")):
-                continue  # the card's title names the file
+            elif line.startswith("--- "):
+                old_name = line[4:]
+                continue
+            elif line.startswith("+++ "):
+                opening = True
+                if not (self._rows or self._names_files):
+                    continue  # the card's title names the file
+                sign, line = "@", _file_heading(old_name, line[4:])
             else:
                 sign = "@"
             row = _DiffLine(sign, number)
@@ -241,6 +259,12 @@ class DiffView(TextView):
         color = self._theme.color("good_mark" if row.sign == "+" else "bad_mark")
         for run in block.layout().glyphRuns(start, end - start) if end > start else ():
             painter.fillRect(run.boundingRect().translated(area.topLeft()), color)
+
+
+def _file_heading(old: str, new: str) -> str:
+    if new == "/dev/null":
+        return f"{old.removeprefix('a/')} (deleted)"
+    return new.removeprefix("b/") + " (new)" * (old == "/dev/null")
 
 
 def _shared_start(one: str, other: str) -> str:

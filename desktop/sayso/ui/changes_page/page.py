@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Callable, Sequence
 
-from PySide6.QtGui import QHideEvent
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from sayso.agent.conversations import Conversations
@@ -14,6 +15,7 @@ from sayso.text import count, shorten
 from sayso.ui.bridge import Jobs
 from sayso.ui.changes_page import listing
 from sayso.ui.changes_page.listing import Row, RunOfChanges
+from sayso.ui.changes_page.record import record_of
 from sayso.ui.controls import (
     STRETCH,
     Button,
@@ -29,14 +31,14 @@ from sayso.ui.controls import (
     top_bar,
 )
 from sayso.ui.entry_list import EntryList
-from sayso.ui.forms.form import arguments_view
 from sayso.ui.live_pane import LivePane
 from sayso.ui.page_parts import Empty, line_edit, side_by_side
 from sayso.ui.text_view import paragraphs
 from sayso.ui.theme import Theme
-from sayso.ui.transcript.card import preview_view
 
 _UNKNOWN = "It started, but Sayso cannot tell whether it took effect. Check before you ask for it again."
+_SHARES = (4, 5)  # of the list and the details
+_ROOM_FOR_TWO = 960  # in less, a preview beside the list would be cramped
 _BETWEEN_LOADS = 0.1  # seconds; a batch brings news with every change
 
 
@@ -62,12 +64,14 @@ class ChangesPage(LivePane):
         self._held = ""  # the conversation whose journal is in memory for the details
         self._undoing: set[str] = set()
         self._detailed: object = None
+        self._actions: Sequence[Action] = ()
+        self._outdated = True
 
         self._filter = line_edit("Filter changes", placeholder="Filter")
-        self._filter.textChanged.connect(self.refresh)
+        self._filter.textChanged.connect(self._refilter)
         self._state = Choice("Show")
         self._state.addItems([*listing.STATES])
-        self._state.currentIndexChanged.connect(self.refresh)
+        self._state.currentIndexChanged.connect(self._refilter)
         self._rows = EntryList[Row](theme, "Changes", listing.face_of, listing.key_of)
         self._rows.when_empty = "No change fits this filter."
         self._rows.picked.connect(self._show_current)
@@ -80,15 +84,14 @@ class ChangesPage(LivePane):
             "Open the conversation",
             lambda: self._rows.current and open_conversation(self._rows.current.conversation),
         )
-        self._outcome = Label(wrap=True)
-        self._outcome.hide()
+        self._outcome = down()
         self._shown = down()
-        buttons = across(self._undo, self._open, STRETCH)
-        parts = (self._title, self._facts, across(self._marks, STRETCH), buttons, self._outcome, self._shown)
+        buttons = across(self._undo, self._open, self._marks, STRETCH)
+        parts = (self._title, self._facts, buttons, self._outcome, self._shown)
         self._detail = box(down(*parts, STRETCH, gap=10))
 
         left = box(down(across(self._filter, self._state), self._rows, pad=(14, 14, 12, 10)))
-        self._both = side_by_side(left, scrolled(down(self._detail, pad=(18, 16, 18, 14))), (1, 1))
+        self._both = side_by_side(left, scrolled(down(self._detail, pad=(18, 16, 18, 14))), _SHARES)
         self._both.hide()
         self._empty = Empty()
         self._empty.say(
@@ -108,9 +111,15 @@ class ChangesPage(LivePane):
         layout.addStretch()
         self.setLayout(layout)
 
+    def refresh(self) -> None:
+        self._outdated = True
+        super().refresh()
+
     async def load(self) -> None:
-        actions = await self._conversations.actions()
-        text, state = self._filter.text(), self._state.currentText()
+        if self._outdated:
+            self._outdated = False
+            self._actions = await self._conversations.actions()
+        actions, text, state = self._actions, self._filter.text(), self._state.currentText()
 
         def arrange() -> list[Row]:
             return listing.rows_of(actions, {x.id: x.title for x in self._conversations.list()}, text, state)
@@ -124,7 +133,18 @@ class ChangesPage(LivePane):
 
     def hideEvent(self, event: QHideEvent) -> None:
         super().hideEvent(event)
+        self._actions, self._outdated = (), True
         self._hold("")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        roomy = self.width() >= self._theme.scaled(_ROOM_FOR_TWO)
+        direction = Qt.Orientation.Horizontal if roomy else Qt.Orientation.Vertical
+        if direction != self._both.orientation():
+            self._both.setOrientation(direction)
+            self._both.setSizes([1000 * share for share in _SHARES])
+
+    def _refilter(self) -> None:
+        super().refresh()
 
     def _show_current(self) -> None:
         row = self._rows.current
@@ -145,7 +165,7 @@ class ChangesPage(LivePane):
         refill(self._marks, [Pill(*mark) for mark in listing.marks(row)] if isinstance(row, Action) else [])
         if self._detailed != listing.key_of(row) and self.isVisible():
             self._detailed = listing.key_of(row)
-            self._outcome.hide()
+            refill(self._outcome, [])
             try:
                 refill(self._shown, self._details(row))
             except SaysoError as error:
@@ -156,15 +176,8 @@ class ChangesPage(LivePane):
         if isinstance(row, RunOfChanges):
             asked = conversation.run_at(row.run).started.text
             return [Label("You asked", "field"), paragraphs(self._theme, asked, "Your message")]
-        call, warnings = conversation.calls[row.call], [] if row.certain else [_UNKNOWN]
-        if (card := call.approval) is None:
-            heading, view = "No card was shown. It ran with", arguments_view(call.arguments, self._theme)
-        elif card.arguments != call.edit:
-            heading, view = "You edited the card. It ran with", arguments_view(call.arguments, self._theme)
-        else:
-            heading, view = "What the card showed", preview_view(card.preview, call.arguments, self._theme)
-            warnings += card.preview.warnings
-        return [*(Label(text, "warning", wrap=True) for text in warnings), Label(heading, "field"), view]
+        doubt = [] if row.certain else [Label(_UNKNOWN, "warning", wrap=True)]
+        return [*doubt, *record_of(conversation.calls[row.call], self._theme)]
 
     def _journal_of(self, row: Row) -> Conversation:
         self._hold(row.conversation)
@@ -206,11 +219,11 @@ class ChangesPage(LivePane):
 
         self._undoing.add(row.conversation)
         self._undo.setEnabled(False)
-        self._outcome.say("Undoing…", "small")
+        refill(self._outcome, [Label("Undoing…", "small")])
         self._window_jobs.start(undo())  # closing the window waits for it
 
     def _tell(self, row: Row, text: str, look: str) -> None:
         if self._detailed == listing.key_of(row):
-            self._outcome.say(text, look)
+            refill(self._outcome, [Label(text, look, wrap=True)])
         else:
             self.notice.say(f"{row.title}: {text}")

@@ -21,8 +21,9 @@ from sayso.ui.theme import Theme
 ABSENT: Any = object()
 _Options = list[tuple[Any, str]]  # each value with its title
 
-_RUNNING_TEXT = frozenset({"content", "old", "new", "text", "body"})
+_RUNNING_TEXT = frozenset({"content", "old", "new", "text", "body", "sql", "code", "fact", "notes"})
 _MOST_BUTTONS = 200
+_KINDS = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 _FORMAT_HINTS = {
     "email": "name@example.com",
     "uri": "https://example.com",
@@ -43,7 +44,11 @@ class Field(QWidget):
 
     def value(self) -> Any:
         """ABSENT when left out. Raises ValueError with advice."""
-        return self._initial if self._state() == self._initial_state else self._read()
+        return self._read() if self.changed else self._initial
+
+    @property
+    def changed(self) -> bool:
+        return self._state() != self._initial_state
 
     def _state(self) -> object:
         raise NotImplementedError
@@ -85,11 +90,15 @@ class SuggestionField(LineField):
         self._line.textEdited.connect(lambda: self._own.setChecked(True))
         self._own.clicked.connect(lambda: self._line.setFocus())
 
-    def value(self) -> Any:
-        chosen = (
-            text for text, button in zip(self._examples, self._buttons, strict=True) if button.isChecked()
-        )
-        return next(chosen, None) or super().value()
+    def _state(self) -> object:
+        return self._chosen(), super()._state()
+
+    def _read(self) -> Any:
+        return self._chosen() or super()._read()
+
+    def _chosen(self) -> str | None:
+        pairs = zip(self._examples, self._buttons, strict=True)
+        return next((text for text, button in pairs if button.isChecked()), None)
 
 
 class TextField(Field):
@@ -109,6 +118,24 @@ class TextField(Field):
             return json.loads(text, parse_constant=_number, parse_float=_number) if text.strip() else ABSENT
         except (ValueError, RecursionError) as error:
             raise ValueError(f"This is not valid JSON: {error}") from None
+
+
+class LinesField(Field):
+    """A list of short texts or of numbers."""
+
+    def __init__(self, title: str, initial: Any, theme: Theme, *, numbers: bool) -> None:
+        self._numbers = numbers
+        self._editor = TextEditor(theme, title, "" if initial is ABSENT else "\n".join(map(str, initial)))
+        self._editor.setFont(theme.font)
+        self._editor.setPlaceholderText("One a line")
+        super().__init__(initial, self._editor)
+
+    def _state(self) -> object:
+        return self._editor.value()
+
+    def _read(self) -> Any:
+        lines = [line for line in self._editor.value().split("\n") if line.strip()]
+        return [*map(_number, lines)] if self._numbers else lines
 
 
 class FixedField(Field):
@@ -170,7 +197,7 @@ class ChoicesField(Field):
 
 def field_for(name: str, title: str, schema: Json, initial: Any, theme: Theme, *, required: bool) -> Field:
     """The control that suits both the schema and the value at hand, and otherwise JSON."""
-    kind = schema.get("type", "string" if isinstance(initial, str) else None)
+    kind = kind_of(schema, initial)
 
     def holds(*types: type) -> bool:
         return initial is ABSENT or type(initial) in types
@@ -180,10 +207,12 @@ def field_for(name: str, title: str, schema: Json, initial: Any, theme: Theme, *
     options = _options(schema.get("items")) if kind == "array" and holds(list) else []
     if 0 < len(options) <= _MOST_BUTTONS:
         return ChoicesField(options, [] if required and initial is ABSENT else initial)
+    if kind == "array" and holds(list) and (lines := _kind_of_lines(schema, initial)):
+        return LinesField(title, initial, theme, numbers=lines != "string")
     if kind == "boolean" and holds(bool):
         return SwitchField(title, False if required and initial is ABSENT else initial)
     if kind in ("number", "integer") and holds(int, float):
-        return LineField(title, schema, initial)
+        return LineField(title, schema | {"type": kind}, initial)
     is_text = kind == "string" and holds(str)
     text = as_text(initial, as_json=not is_text)
     if not is_editable(text):
@@ -194,6 +223,27 @@ def field_for(name: str, title: str, schema: Json, initial: Any, theme: Theme, *
     if initial is ABSENT and isinstance(examples, list) and {type(example) for example in examples} == {str}:
         return SuggestionField(title, schema, initial)
     return LineField(title, schema, initial)
+
+
+def kind_of(schema: Json, value: Any) -> object:
+    """The schema's type, or else the value's."""
+    return schema.get("type", _KINDS.get(type(value)))
+
+
+def _kind_of_lines(schema: Json, initial: Any) -> str:
+    """The type of a list's items, if each can be a line and come back the same."""
+    values = [] if initial is ABSENT else initial
+    items = schema["items"] if isinstance(schema.get("items"), dict) else {}
+    kind = kind_of(items, values[0] if values else ABSENT)
+    if kind == "string":
+        fits = all(isinstance(x, str) and x.strip() and x.isprintable() and is_editable(x) for x in values)
+    else:
+        fits = kind in ("number", "integer") and all(type(x) in (int, float) for x in values)
+    return str(kind) if fits else ""
+
+
+def words_of(name: str) -> str:
+    return name[:1].upper() + name[1:].replace("_", " ")
 
 
 def as_text(value: Any, *, as_json: bool) -> str:

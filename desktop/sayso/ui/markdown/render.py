@@ -14,6 +14,8 @@ from sayso.text import visible
 from sayso.ui.markdown.segments import Segment
 from sayso.ui.theme import Theme
 
+CITED, DOUBTFUL = "cited", "doubtful"  # the schemes of links that stand for citations
+
 _MAX_CELLS = 400
 _LONGEST_HIGHLIGHTED_LINE = 400  # some lexers take quadratic time
 _TOKEN_COLORS = {
@@ -59,6 +61,9 @@ class Renderer(QObject):
             return _plain(text)
         for token in tokens:
             token.tag = _HEADINGS.get(token.tag, token.tag)
+            for child in token.children or ():
+                if child.type == "link_open" and str(child.attrGet("href")).startswith(f"{DOUBTFUL}:"):
+                    child.attrSet("style", f"color: {self.theme.colors['warn']}")
             if token.type == "table_open":
                 token.attrSet("width", "100%")
             elif style := token.attrs.pop("style", None):  # Qt drops the borders of a cell that has one

@@ -7,7 +7,7 @@ from PySide6.QtGui import QCursor, QDesktopServices, QTextCursor, QTextOption, Q
 from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
 
 from sayso.ui.controls import COLUMN, confirm, tooltip
-from sayso.ui.markdown.render import Renderer
+from sayso.ui.markdown.render import CITED, DOUBTFUL, Renderer
 from sayso.ui.markdown.segments import Segment
 
 _OPENABLE = ("http", "https", "mailto")
@@ -83,7 +83,8 @@ class SegmentView(QTextBrowser):
         self.updateGeometry()
 
     def _show_address(self, url: QUrl) -> None:
-        QToolTip.showText(QCursor.pos(), tooltip(_address(url)), self)
+        own = {CITED: "Open the source", DOUBTFUL: "The model was given nothing by this name"}
+        QToolTip.showText(QCursor.pos(), tooltip(own.get(url.scheme()) or _address(url)), self)
 
     def _offer_link(self, url: QUrl) -> None:
         """A link's words can hide where it goes and what it carries, so the address is shown first."""

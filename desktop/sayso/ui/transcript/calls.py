@@ -1,33 +1,27 @@
 """A call from its first streamed character to its result."""
 
 from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QProgressBar, QWidget
 
 from sayso.journal.state import Call, DraftCall
 from sayso.text import count, shorten
 from sayso.trace.figures import duration
-from sayso.trace.spans import decision_of
-from sayso.ui.bridge import Link
 from sayso.ui.controls import STRETCH, Button, Label, Line, Pill, across, box, discard, down, refill
-from sayso.ui.forms.form import arguments_view
 from sayso.ui.text_view import TextView
 from sayso.ui.theme import Theme
-from sayso.ui.transcript.card import Card, preview_view
-from sayso.ui.transcript.messages import GAP
+from sayso.ui.transcript.card import Card, CardFrame
+from sayso.ui.transcript.context import GAP, RowContext
+from sayso.ui.transcript.details import CallBrowser, CallDetails, Sought, is_plan
 from sayso.ui.transcript.strip import Glyph, Strip
 from sayso.ui.transcript.windowed import Row, RowWidget
+from sayso.ui.transcript.wording import decision_pill, is_asking, outcome_of, owner_of, title_of, tone_of
+from sayso.ui.transcript.written import files_written, is_document, open_document
 
-_OUTCOMES = {  # each status's icon, and its word
-    "ok": ("done", ""),
-    "error": ("failed", "Failed"),
-    "invalid": ("failed", "Invalid"),
-    "denied": ("skipped", ""),
-    "rejected": ("skipped", ""),
-    "cancelled": ("skipped", "Cancelled"),
-    "unknown": ("attention", "Outcome unknown"),
-}
 _DRAFT_LINES = 4
+_OUTPUT_LINES = 8
+_INDENT = 22  # for what a script or a sub-agent does
 
 
 class DraftWidget(RowWidget):
@@ -56,37 +50,41 @@ class DraftWidget(RowWidget):
                 line.say(latest[index][-70:] or " " if index < len(latest) else "")
 
 
-class CallRow(Row):
-    def __init__(self, call: Call, link: Link, theme: Theme, open_question: Callable[[str], None]) -> None:
+class OpeningRow(Row):
+    """For one call, or for a batch of them."""
+
+    def __init__(self, calls: list[Call], context: RowContext) -> None:
         super().__init__(44)
-        self.call = call
-        self.link = link
-        self.theme = theme
-        self.open_question = open_question
-        self.expanded = False
-
-    def build(self) -> RowWidget:
-        return CallWidget(self)
+        self.calls = calls
+        self.context = context
+        self.expanded: bool | None = None  # None: the user has not said
+        self.sought: Sought | None = None
 
 
-class CallWidget(RowWidget):
-    """A card while it waits for approval, and otherwise one line that opens to the details."""
+class OpeningWidget(RowWidget):
+    """A card while something waits for approval, and one line that opens to the details."""
 
-    def __init__(self, row: CallRow) -> None:
+    def __init__(self, row: OpeningRow) -> None:
         super().__init__()
         self._row = row
-        self._card: Card | None = None
-        self._shown: tuple[object, ...] = ()
+        self._context = row.context
+        self._card: CardFrame | None = None
+        self._details: CallDetails | CallBrowser | None = None
+        self._sought = row.sought
+        self._described: tuple[object, ...] = ()
         self._glyph = Glyph("working")
         self._title = Line()
-        self._pills, self._actions = across(), across()
+        self._pills, self._actions = across(), across(gap=2)
         self._detail = Line(look="small")
         parts = (self._glyph, self._title, self._pills, STRETCH, self._detail, self._actions)
         self._strip = Strip(self._toggle, *parts, pad=(10, 5, 8, 5))
         self._strip.setMinimumHeight(33)
-        self._details = down(gap=6)
-        self._summary = box(down(self._strip, self._details, gap=0), "call")
-        self._layout = down(self._summary, pad=(0, 0, 0, GAP))
+        self._inside = down(self._strip, gap=0)
+        self._summary = box(self._inside, "call")
+        self._opened: QWidget | None = None
+        first = row.calls[0]
+        indent = _INDENT * bool(first.caller or first.step.run.caller)
+        self._layout = down(self._summary, gap=GAP, pad=(indent, 0, 0, GAP))
         self.setLayout(self._layout)
 
     @property
@@ -97,24 +95,15 @@ class CallWidget(RowWidget):
         if self._card:
             self._card.setFocus()
 
-    def refresh(self) -> None:
-        row, call = self._row, self._row.call
-        state = (len(call.history), call.progress, row.expanded, row.link.running and not call.finished)
-        if state == self._shown:
-            return
-        self._shown = state
-        revising = call.decided is not None and call.decided.decision == "revise" and not call.finished
-        as_card = call.awaits_approval or revising
-        self._update_card(as_card)
-        self._summary.setVisible(not as_card)
-        if not as_card:
-            self._describe(call)
-            self._fill_details(call)
+    def _make_card(self) -> CardFrame:
+        raise NotImplementedError
 
-    def _update_card(self, shown: bool) -> None:
-        row = self._row
+    def _make_details(self) -> CallDetails | CallBrowser:
+        raise NotImplementedError
+
+    def _update_card(self, *, shown: bool, over: bool) -> None:
         if shown and self._card is None:
-            self._card = Card(row.call, row.link, row.theme)
+            self._card = self._make_card()
             self._card.moves_with(self)
             self._layout.addWidget(self._card)
         if self._card is None:
@@ -124,84 +113,146 @@ class CallWidget(RowWidget):
         else:
             self.give_up_focus(self._card)
         self._card.setVisible(shown)
-        if row.call.finished:  # until then a refused edit may bring the card back, with the edit in it
+        if over:  # until then a refused edit may bring the card back, with the edit in it
             discard(self._card)
             self._card = None
 
-    def _describe(self, call: Call) -> None:
-        finished, link = call.finished, self._row.link
-        asking = next((q for q in call.questions if q.id in link.conversation.open_questions), None)
-        title = _title(call)
-        if finished:
-            glyph, outcome = ("undone", "Undone") if call.undone else _OUTCOMES[finished.status]
-            took = duration(finished.seconds) if finished.seconds and not call.questions else ""
-            why = finished.result if finished.status in ("error", "invalid") else ""
-            detail = " · ".join(filter(None, (shorten(finished.detail or why, 48), took)))
-        elif asking:
-            glyph, outcome, detail, title = (
-                "attention",
-                "Waiting for you",
-                "",
-                shorten(asking.asked.message, 200),
-            )
-        else:
-            glyph, outcome = "working", ""
-            detail = shorten(call.progress.message, 60) if call.progress else "working…" * link.running
+    def _update_details(self, shown: bool) -> None:
+        if self._opened and not (shown and self._sought is self._row.sought):
+            self.give_up_focus(self._opened)
+            discard(self._opened)
+            self._opened = self._details = None
+        self._sought = self._row.sought
+        if self._details:
+            self._details.refresh()
+        elif shown:
+            self._details = self._make_details()
+            self._opened = box(down(self._details, pad=(12, 2, 12, 12)))
+            self._inside.addWidget(self._opened)
+            self._opened.show()
+        self._strip.describe(self._strip.accessibleName(), expanded=shown)
+
+    def _describe(
+        self,
+        glyph: str,
+        title: str,
+        detail: str,
+        pills: list[tuple[str, str]],
+        actions: dict[str, Callable[[], object]],
+    ) -> None:
         self._glyph.show_icon(glyph)
-        self._title.setText(title)
         self._detail.setText(detail)
-        decision, look = _decision(call)
-        pills = ((decision, look), (outcome, {"failed": "bad", "attention": "warn"}.get(glyph, "plain")))
-        refill(self._pills, (Pill(*pill) for pill in pills if pill[0]))
-        actions = []
-        if call.can_undo:
-            actions.append(Button("Undo", lambda: link.undo(call.id), "link", name=f"Undo: {title}"))
-        if asking:
-            actions.append(Button("Answer…", lambda: self._row.open_question(asking.id), "link"))
+        pills = [pill for pill in pills if pill[0]]
+        if (title, pills, [*actions]) == self._described:
+            return
+        self._described = (title, pills, [*actions])
+        self._title.setText(title)
+        refill(self._pills, (Pill(*pill) for pill in pills))
         if not self._strip.hasFocus():
             self.give_up_focus(self._strip)
-        refill(self._actions, actions)
-        name = ", ".join(filter(None, (title, decision, outcome)))
-        self._strip.describe(name, expanded=self._row.expanded)
-
-    def _fill_details(self, call: Call) -> None:
-        expanded = self._row.expanded
-        self._details.setContentsMargins(12, 2 * expanded, 12, 12 * expanded)
-        refill(self._details, _details(call, self._row.theme) if expanded else [])
+        refill(
+            self._actions, (Button(text, x, "link", name=f"{text}: {title}") for text, x in actions.items())
+        )
+        self._strip.setAccessibleName(", ".join((title, *(words for words, _ in pills))))
 
     def _toggle(self) -> None:
-        self._row.expanded = not self._row.expanded
+        self._row.expanded = self._details is None
         self.opened.emit()
         self.refresh()
 
 
-def _title(call: Call) -> str:
-    if call.finished and call.finished.title:
-        return shorten(call.finished.title, 300)
-    if call.approval:
-        return shorten(call.approval.preview.summary, 300)
-    first = next((value for value in call.arguments.values() if isinstance(value, str)), "")
-    return f"{shorten(call.tool, 80)} {shorten(first, 120)}".strip()
+class CallRow(OpeningRow):
+    def build(self) -> RowWidget:
+        return CallWidget(self)
 
 
-def _decision(call: Call) -> tuple[str, str]:
-    """Who decided, and the pill's look. A read that ran by default has nothing to say."""
-    decided = call.decided
-    if decided is None or (decided.decision == "allow" and call.started is None):
-        return "", "plain"
-    words = shorten(decision_of(call), 44)
-    return words[:1].upper() + words[1:], {"approve": "good", "allow": "plain"}.get(decided.decision, "bad")
+class CallWidget(OpeningWidget):
+    def __init__(self, row: CallRow) -> None:
+        super().__init__(row)
+        self._call = row.calls[0]
+        self._shown: tuple[object, ...] = ()
+        self._progress: _Progress | None = None
+
+    def refresh(self) -> None:
+        call, link = self._call, self._context.link
+        made = call.subrun.calls if call.subrun else call.children
+        under_way = call.finished is None and (link.running, len(made), made and made[-1].finished is None)
+        state = (len(call.history), call.progress, under_way)
+        if state != self._shown:
+            self._shown = state
+            self._update_card(shown=is_asking(call), over=call.finished is not None)
+            self._summary.setVisible(not is_asking(call))
+            self._describe_call(call, made)
+            self._update_progress(call)
+        expanded = self._row.expanded
+        if expanded is None:  # the plan as it stands, and a recipe, whose result is the answer
+            is_recipe = bool(call.step.started.recipe and call.finished) and call.caller is None
+            expanded = is_recipe or (call is link.conversation.main.plan and is_plan(call))
+        self._update_details(expanded and not is_asking(call))
+
+    def _make_card(self) -> CardFrame:
+        return Card(self._call, self._context)
+
+    def _make_details(self) -> CallDetails:
+        return CallDetails(self._call, self._context, self._row.sought)
+
+    def _describe_call(self, call: Call, made: list[Call]) -> None:
+        finished, link = call.finished, self._context.link
+        asking = next((q for q in call.questions if q.id in link.conversation.open_questions), None)
+        title, (glyph, outcome) = title_of(call), outcome_of(call)
+        actions: dict[str, Callable[[], object]] = {}
+        if finished:
+            took = duration(finished.seconds) if finished.seconds and not (call.questions or made) else ""
+            why = finished.result if finished.status in ("error", "invalid") else ""
+            detail = " · ".join(filter(None, (shorten(finished.detail or why, 48), took)))
+        elif asking:
+            glyph, outcome, detail = "attention", "Waiting for you", ""
+            title = shorten(asking.asked.message, 200)
+            actions["Answer…"] = partial(self._context.open_question, asking.id)
+        elif call.subrun and made:
+            detail = shorten(title_of(made[-1]), 40)
+        elif call.progress and call.progress.message:
+            detail = shorten(call.progress.message, 80)
+        else:
+            detail = count(len(made), "call") if made else "working…" * link.running
+        if len(files := files_written(call)) == 1 and is_document(files[0]):
+            actions["Open"] = partial(link.jobs.attempt, partial(open_document, self, files[0]))
+        if call.can_undo:
+            actions["Undo"] = partial(link.undo, call.id)
+        pills = [(owner_of(call), "plain"), decision_pill(call), (outcome, tone_of(glyph))]
+        self._describe(glyph, title, detail, pills, actions)
+
+    def _update_progress(self, call: Call) -> None:
+        fraction = call.progress.fraction if call.progress else None
+        output = str(call.output) if call.output and not is_asking(call) else ""
+        if fraction is None and not output:
+            if self._progress:
+                self.give_up_focus(self._progress)
+                discard(self._progress)
+                self._progress = None
+            return
+        if self._progress is None:
+            self._progress = _Progress(self._context.theme)
+            self._inside.insertWidget(1, self._progress)
+            self._progress.show()
+        self._progress.show_progress(fraction, output)
 
 
-def _details(call: Call, theme: Theme) -> list[QWidget]:
-    parts: list[QWidget] = []
-    approval = call.approval
-    if approval and approval.preview.shape == "diff" and approval.arguments == call.edit:
-        parts.append(preview_view(approval.preview, call.arguments, theme))
-    elif call.arguments:
-        parts.append(arguments_view(call.arguments, theme))
-    if call.finished:
-        result = TextView(theme, "Result")
-        result.show_text(call.finished.result)
-        parts += (Label("What the model was told", "field"), result)
-    return parts
+class _Progress(QWidget):
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self._bar = QProgressBar(maximum=1000, textVisible=False)
+        self._bar.setObjectName("progress")
+        self._bar.setAccessibleName("Progress")
+        self._output = TextView(theme, "Latest output", _OUTPUT_LINES)
+        self._latest = ""
+        self.setLayout(down(self._bar, self._output, gap=6, pad=(12, 0, 12, 10)))
+
+    def show_progress(self, fraction: float | None, output: str) -> None:
+        self._bar.setVisible(fraction is not None)
+        self._bar.setValue(round(1000 * min(1.0, max(0.0, fraction or 0.0))))
+        self._output.setVisible(bool(output))
+        if (latest := "\n".join(output[-2000:].splitlines()[-_OUTPUT_LINES:])) != self._latest:
+            self._latest = latest
+            self._output.show_text(latest)
+            self._output.verticalScrollBar().setValue(self._output.verticalScrollBar().maximum())

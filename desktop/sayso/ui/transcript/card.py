@@ -1,52 +1,50 @@
 """The approval card: what a call would do, and the user's say on it."""
 
+from collections.abc import Sequence
+from functools import partial
+from itertools import takewhile
 from typing import Literal
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
+from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QWidget
 
 from sayso.journal import events as ev
 from sayso.journal.state import Call
-from sayso.journal.values import Json, Preview
-from sayso.ui.bridge import Link
-from sayso.ui.controls import STRETCH, Button, Label, Pill, across, box, discard, down, refill
-from sayso.ui.forms.form import SchemaForm, arguments_view
+from sayso.journal.values import Json, Offer
+from sayso.text import shorten
+from sayso.ui.controls import Button, Label, Pill, across, box, caption, discard, down, refill
+from sayso.ui.forms.form import SchemaForm
 from sayso.ui.settling import Settling
-from sayso.ui.text_view import DiffView, TextView
-from sayso.ui.theme import Theme
+from sayso.ui.transcript.context import RowContext
+from sayso.ui.transcript.previews import preview_views, warning_views
+from sayso.ui.transcript.wording import owner_of
 
-_Mode = Literal["review", "edit", "reject"]
-
-
-def preview_view(preview: Preview, arguments: Json, theme: Theme) -> QWidget:
-    if preview.shape == "arguments" or not preview.plain_text:
-        return arguments_view(arguments, theme)
-    view = DiffView(theme, "Changes") if preview.shape == "diff" else TextView(theme, "Preview")
-    view.show_text(preview.plain_text)
-    return view
+Mode = Literal["review", "edit", "reject"]
 
 
-class Card(QFrame):
-    """It never takes the focus by itself, and none of its buttons answers to Enter."""
+class CardFrame(QFrame):
+    """It never takes the focus by itself, and none of its buttons answers to Enter.
 
-    def __init__(self, call: Call, link: Link, theme: Theme) -> None:
+    It shows one call's preview, which can be edited. Subclasses add their buttons, and say what is approved.
+    """
+
+    def __init__(self, call: Call, context: RowContext) -> None:
         super().__init__()
         self.setObjectName("card")
         self._call = call
-        self._link = link
-        self._theme = theme
+        self._context = context
+        self._link = context.link
         self._shown: ev.ApprovalRequested | None = None
-        self._mode: _Mode = "review"
+        self._mode: Mode = "review"
         self._form: SchemaForm | None = None
         self._submitted: Json | None = None
         self._settling = Settling(self)
+        self._buttons: dict[Mode, list[Button]] = {}
 
         self._title = Label(look="title", wrap=True)
-        self._edited = Pill("Edited")
-        self._undoable = Pill()
-        band = across(
-            self._title, self._edited, self._undoable, Pill("Waiting for you", "warn"), pad=(14, 10, 14, 10)
-        )
+        self._pills = across()
+        self._owner = owner_of(call)
+        band = across(self._title, self._pills, pad=(14, 10, 14, 10))
         band.setStretchFactor(self._title, 1)
         self._warnings = down(gap=6)
         self._preview = down()
@@ -55,26 +53,10 @@ class Card(QFrame):
         self._note = QLineEdit(placeholderText="What should it do instead? (optional)")
         self._note.setAccessibleName("Note for the assistant")
         self._note.returnPressed.connect(lambda: self._reject() if self._settling.settled else None)
-
-        button = self._settling.button
-        self._buttons: dict[_Mode, list[Button]] = {
-            "review": [
-                button("Approve", self._approve, "primary"),
-                button("Edit…", self._edit),
-                button("Reject with a note…", self._ask_for_note),
-            ],
-            "edit": [
-                button("Approve edit", lambda: self._submit(approve=True), "primary"),
-                button("Preview edit", lambda: self._submit(approve=False)),
-                button("Discard edit", self._review),
-            ],
-            "reject": [button("Reject", self._reject, "primary"), button("Back", self._review)],
-        }
-        actions = across(*(each for group in self._buttons.values() for each in group), STRETCH)
-        body = down(
-            self._warnings, self._preview_box, self._editor, self._note, actions, gap=10, pad=(14, 12, 14, 12)
-        )
-        self.setLayout(down(box(band, "band"), body, gap=0))
+        self._actions = across()
+        parts = (self._warnings, self._preview_box, self._editor, self._note, self._actions)
+        self._body = down(*parts, gap=10, pad=(14, 12, 14, 12))
+        self.setLayout(down(box(band, "band"), self._body, gap=0))
 
     @property
     def holds_work(self) -> bool:
@@ -84,28 +66,46 @@ class Card(QFrame):
         row.installEventFilter(self._settling)
 
     def refresh(self) -> None:
-        approval = self._call.approval
-        if approval is None or approval is self._shown:
-            return
-        self._shown = approval
-        preview, arguments = approval.preview, self._call.arguments
-        self._title.setText(f"{preview.summary}?")
+        raise NotImplementedError
+
+    def _reject(self) -> None:
+        raise NotImplementedError
+
+    def _add_buttons(self, review: list[Button], edit: list[Button]) -> Button:
+        """Returns the one that rejects."""
+        button = self._settling.button
+        reject = button("Reject", self._reject, "primary")
+        self._buttons = {
+            "review": [*review, button("Reject with a note…", self._ask_for_note)],
+            "edit": [*edit, button("Discard edit", self._review)],
+            "reject": [reject, button("Back", self._review)],
+        }
+        for group in self._buttons.values():
+            for each in group:
+                self._actions.addWidget(each)
+        self._actions.addStretch(1)
+        return reject
+
+    def _show_heading(self, title: str, *, undoable: bool, edited: bool = False) -> None:
+        self._title.setText(f"{title}?")
         self.setAccessibleName(f"Approval needed: {self._title.text()}")
-        self._edited.setVisible(approval.arguments is not None)
-        if preview.undoable:
-            self._undoable.say("Can be undone", "good")
-        else:
-            self._undoable.say("Cannot be undone", "bad")
-        self._hold_focus()
-        warnings = filter(None, (approval.notice, *preview.warnings))
-        refill(self._warnings, (Label(warning, "warning", wrap=True) for warning in warnings))
-        refill(self._preview, [preview_view(preview, arguments, self._theme)])
+        pills = [Pill(f"Asked by {self._owner}")] if self._owner else []
+        pills += [Pill("Edited")] if edited else []
+        pills.append(Pill("Can be undone", "good") if undoable else Pill("Cannot be undone", "bad"))
+        refill(self._pills, [*pills, *([] if self._owner else [Pill("Waiting for you", "warn")])])
+
+    def _show_preview(self, approval: ev.ApprovalRequested) -> None:
+        self._shown = approval
+        self._hold_focus(self._preview_box)
+        refill(self._warnings, warning_views(approval, self._context))
+        refill(self._preview, preview_views(self._call, approval, self._context.theme, self._context))
         # An edit that the card now shows is done with. One that was refused stays, to be corrected.
-        self._enter("review" if self._submitted == arguments else self._mode)
+        self._enter("review" if self._submitted == self._call.arguments else self._mode)
         self._submitted = None
 
-    def _enter(self, mode: _Mode) -> None:
-        self._hold_focus()
+    def _enter(self, mode: Mode) -> None:
+        if mode != self._mode:
+            self._hold_focus(self)
         self._mode = mode
         if mode != "edit" and self._form:
             discard(self._form)
@@ -118,9 +118,9 @@ class Card(QFrame):
                 button.setVisible(name == mode)
         self._settling.restart()
 
-    def _hold_focus(self) -> None:
+    def _hold_focus(self, part: QWidget) -> None:
         """Before a control goes: Qt would move its focus on, perhaps to Approve."""
-        if (focused := self.window().focusWidget()) and self.isAncestorOf(focused):
+        if (focused := self.window().focusWidget()) and part.isAncestorOf(focused):
             self.setFocus(Qt.FocusReason.OtherFocusReason)
 
     def _is_current(self) -> bool:
@@ -131,25 +131,76 @@ class Card(QFrame):
         self._enter("review")
 
     def _edit(self) -> None:
-        assert self._shown is not None
-        self._form = SchemaForm(self._shown.schema, self._call.arguments, self._theme)
-        refill(self._editor, [self._form])
-        self._enter("edit")
-        self._form.focus_first()
+        if self._shown:
+            self._form = SchemaForm(self._shown.schema, self._call.arguments, self._context.theme)
+            refill(self._editor, [self._form])
+            self._enter("edit")
+            self._form.focus_first()
 
     def _ask_for_note(self) -> None:
         self._enter("reject")
         self._note.setFocus()
-
-    def _approve(self) -> None:
-        if self._is_current():
-            self._link.approve(self._call.id)
 
     def _submit(self, *, approve: bool) -> None:
         if self._is_current() and self._form and (edit := self._form.checked_values()) is not None:
             self._submitted = edit
             (self._link.approve if approve else self._link.revise)(self._call.id, edit)
 
+
+class Card(CardFrame):
+    def __init__(self, call: Call, context: RowContext) -> None:
+        super().__init__(call, context)
+        button = self._settling.button
+        self._allow = button("Allow…", self._offer, "quiet")
+        self._add_buttons(
+            [button("Approve", self._approve, "primary"), button("Edit…", self._edit)],
+            [
+                button("Approve edit", lambda: self._submit(approve=True), "primary"),
+                button("Preview edit", lambda: self._submit(approve=False)),
+            ],
+        )
+        self._actions.addWidget(self._allow)
+        self._menu = QMenu(self)
+
+    def refresh(self) -> None:
+        approval = self._call.approval
+        if approval is None or approval is self._shown:
+            return
+        preview = approval.preview
+        self._hold_focus(self)
+        self._show_heading(preview.summary, undoable=preview.undoable, edited=approval.arguments is not None)
+        self._menu.close()
+        self._allow.setText(caption(f"{shorten(_shared_start(approval.offers), 32) or 'Allow…'} ▾"))
+        self._allow.setAccessibleName("Allow without asking")
+        self._show_preview(approval)
+
+    def _enter(self, mode: Mode) -> None:
+        super()._enter(mode)
+        self._allow.setVisible(mode == "review" and self._shown is not None and bool(self._shown.offers))
+
+    def _offer(self) -> None:
+        assert self._shown is not None
+        self._menu.clear()
+        self._menu.addAction("Approve this, and do not ask again:").setEnabled(False)
+        for offer in self._shown.offers:
+            self._menu.addAction(caption(offer.label)).triggered.connect(partial(self._take_up, offer))
+        corner = self._allow.mapToGlobal(self._allow.rect().bottomRight())
+        corner.setX(corner.x() - self._menu.sizeHint().width())
+        self._menu.popup(corner)
+
+    def _take_up(self, offer: Offer, checked: bool = False) -> None:
+        if self._settling.settled and self._is_current():
+            self._link.approve(self._call.id, offer=offer)
+
+    def _approve(self) -> None:
+        if self._is_current():
+            self._link.approve(self._call.id)
+
     def _reject(self) -> None:
         if self._is_current():
             self._link.reject(self._call.id, self._note.text())
+
+
+def _shared_start(offers: Sequence[Offer]) -> str:
+    places = zip(*(offer.label.split() for offer in offers), strict=False)
+    return " ".join(words[0] for words in takewhile(lambda words: len(set(words)) == 1, places))

@@ -9,7 +9,7 @@ from sayso.ui.bridge import Link
 from sayso.ui.controls import STRETCH, Button, Label, across, box, down, refill
 from sayso.ui.text_view import paragraphs
 from sayso.ui.theme import Theme
-from sayso.ui.transcript.messages import GAP
+from sayso.ui.transcript.context import GAP
 from sayso.ui.transcript.windowed import RowWidget
 
 _TITLES = {

@@ -1,25 +1,23 @@
-"""What the user and the model said."""
+"""What the model said and thought."""
 
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
 
-from sayso.journal import events as ev
 from sayso.journal.state import Step
+from sayso.knowledge.citations import Citations
 from sayso.text import shorten
-from sayso.trace.figures import duration
 from sayso.ui.bridge import Link
-from sayso.ui.controls import STRETCH, CopyButton, Label, Line, across, box, down, refill, restyle
+from sayso.ui.controls import STRETCH, CopyButton, Label, Line, across, box, down, restyle
 from sayso.ui.markdown.render import Renderer
-from sayso.ui.markdown.segments import MAX_CHARACTERS, MAX_LINES, Segment
+from sayso.ui.markdown.segments import MAX_CHARACTERS, Segment
 from sayso.ui.markdown.view import SegmentView
-from sayso.ui.text_view import TextView, paragraphs
+from sayso.ui.text_view import TextView
 from sayso.ui.theme import Theme
+from sayso.ui.transcript.context import GAP, RowContext
+from sayso.ui.transcript.sources import CitingView
 from sayso.ui.transcript.strip import Strip
 from sayso.ui.transcript.windowed import Row, RowWidget
-
-GAP = 9  # below each row
 
 
 def is_streaming(step: Step, link: Link) -> bool:
@@ -28,28 +26,11 @@ def is_streaming(step: Step, link: Link) -> bool:
     return link.running and current and step.finished is None
 
 
-class MessageWidget(RowWidget):
-    def __init__(self, text: str, renderer: Renderer) -> None:
-        super().__init__()
-        inside = down(pad=(14, 9, 14, 9))
-        bubble = box(inside, "bubble")
-        if len(text) > MAX_CHARACTERS or text.count("\n") >= MAX_LINES:
-            inside.addWidget(paragraphs(renderer.theme, text, "Your message"))
-        else:
-            view = SegmentView(renderer, "Your message")
-            view.show_segment(Segment("plain", text))
-            inside.addWidget(view)
-            bubble.setMaximumWidth(view.natural_width() + 30)
-        layout = across(STRETCH, pad=(70, 6, 0, GAP + 3))
-        layout.addWidget(bubble, 1000)
-        self.setLayout(layout)
-
-
 class ProseWidget(RowWidget):
-    def __init__(self, segment: Callable[[], Segment], renderer: Renderer) -> None:
+    def __init__(self, segment: Callable[[], Segment], citations: Citations, context: RowContext) -> None:
         super().__init__()
         self._segment = segment
-        self._view = SegmentView(renderer, "Answer")
+        self._view = CitingView(citations, context)
         self.setLayout(down(self._view, pad=(0, 0, 0, GAP)))
 
     def refresh(self) -> None:
@@ -83,37 +64,6 @@ class CodeWidget(RowWidget):
             restyle(self._frame, "closes", segment.closes)
             self._inside.setContentsMargins(12, 6 * segment.opens, 8, 10 * segment.closes)
             self._outside.setContentsMargins(0, 0, 0, (GAP + 2) * segment.closes)
-
-
-class FooterWidget(RowWidget):
-    """Under a reply: that nothing has come yet, or the way to copy it."""
-
-    def __init__(self, step: Step, link: Link) -> None:
-        super().__init__()
-        self._step = step
-        self._link = link
-        self._shown = (False, False)
-        self._parts = across()
-        self.setLayout(across(self._parts, STRETCH))
-
-    def refresh(self) -> None:
-        step, streaming = self._step, is_streaming(self._step, self._link)
-        waiting = streaming and not str(step.text) and not str(step.thought)
-        copyable = not streaming and bool(str(step.text))
-        if (waiting, copyable) != self._shown:
-            self._shown = (waiting, copyable)
-            self.give_up_focus(self)
-            parts: list[QWidget] = [Label("Waiting for the model…", "muted")] if waiting else []
-            refill(self._parts, [CopyButton(lambda: str(step.text), "Copy answer")] if copyable else parts)
-
-
-class RetryWidget(RowWidget):
-    def __init__(self, retry: ev.StepRetried) -> None:
-        super().__init__()
-        when = f" after {duration(retry.delay)}" if retry.delay else ""
-        self.setLayout(
-            down(Label(f"Trying again{when}. {retry.reason}", "warning", wrap=True), pad=(0, 0, 0, GAP))
-        )
 
 
 class ThoughtRow(Row):

@@ -1,25 +1,48 @@
 """Which rows a step has."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
-from sayso.journal.state import Call, Step
-from sayso.ui.bridge import Link
-from sayso.ui.markdown.render import Renderer
+import msgspec
+
+from sayso.journal import events as ev
+from sayso.journal.arguments import check_depth
+from sayso.journal.state import Step
+from sayso.knowledge.citations import Citations
+from sayso.trace.figures import duration
 from sayso.ui.markdown.segments import Segment, Segmenter, whole_code
-from sayso.ui.transcript.calls import CallRow, DraftWidget
-from sayso.ui.transcript.messages import CodeWidget, FooterWidget, ProseWidget, RetryWidget, ThoughtRow
+from sayso.ui.transcript.batches import CallRows
+from sayso.ui.transcript.calls import DraftWidget, OpeningRow
+from sayso.ui.transcript.context import RowContext
+from sayso.ui.transcript.footer import FooterWidget
+from sayso.ui.transcript.messages import CodeWidget, ProseWidget, ThoughtRow
+from sayso.ui.transcript.notes import NoticeWidget
 from sayso.ui.transcript.windowed import Row, RowWidget
+
+_JSON_FENCE = re.compile(r"\s*```(?:json)?\s(.*)```\s*", re.DOTALL)
+_LARGEST_FORMATTED = 500_000
+
+
+def _trying_again(retry: ev.StepRetried) -> str:
+    when = f" after {duration(retry.delay)}" if retry.delay else ""
+    return f"Trying again{when}. {retry.reason}"
 
 
 def _guess_height(text: str) -> int:
     return 22 * (len(text) // 90 + 1) + 10 if text else 0
 
 
-def _with_nested(calls: list[Call]) -> Iterator[Call]:
-    for call in calls:
-        yield call
-        yield from _with_nested(call.children)
+def _formatted(text: str) -> str:
+    """An answer that is JSON and nothing else, as a schema demands, is shown as an indented block."""
+    fenced = _JSON_FENCE.fullmatch(text)
+    bare = (fenced[1] if fenced else text).strip()
+    if bare[:1] in ("{", "[") and len(bare) < _LARGEST_FORMATTED:
+        with suppress(ValueError, RecursionError):
+            check_depth(msgspec.json.decode(bare))
+            return f"```json\n{msgspec.json.format(bare)}\n```\n"
+    return text
 
 
 class Simple(Row):
@@ -36,40 +59,43 @@ class Simple(Row):
 class StepRows:
     """Keeps each row the same object for as long as it shows the same thing."""
 
-    def __init__(
-        self, step: Step, link: Link, renderer: Renderer, open_question: Callable[[str], None]
-    ) -> None:
+    def __init__(self, step: Step, context: RowContext) -> None:
         self._step = step
-        self._link = link
-        self._renderer = renderer
-        self._open_question = open_question
+        self._context = context
+        self._citations = Citations(context.link.conversation, step.seq)
+        self._calls = CallRows(step.calls, context, folded=False)
+        self._call_rows: list[OpeningRow] = []
+        self._seq = 0
+        self._written = ("", False)
         self._text = ""
         self._segmenter = Segmenter()
         self._segments: list[Segment] = []
         self._known: dict[tuple[object, ...], Row] = {}
 
     def current(self) -> list[Row]:
-        step, link, theme = self._step, self._link, self._renderer.theme
-        self._split(str(step.text))
+        step, link, theme = self._step, self._context.link, self._context.theme
+        if (written := (str(step.text), step.finished is not None)) != self._written:
+            self._written = written
+            self._split(_formatted(written[0]) if step.finished else written[0])
+        if self._seq != link.conversation.last_seq:
+            self._seq, self._call_rows = link.conversation.last_seq, [*self._calls.current()]
         known, rows = self._known, {}
 
         def add(make: Callable[[], Row], *key: object) -> None:
             rows[key] = known.get(key) or make()
 
         for retry in step.retries:
-            add(partial(Simple, 30, partial(RetryWidget, retry)), "retry", retry.seq)
+            add(partial(Simple, 30, partial(NoticeWidget, _trying_again(retry))), "retry", retry.seq)
         if str(step.thought).strip():
             add(partial(ThoughtRow, step, link, theme), "thought", len(step.retries))
         for index, segment in enumerate(self._segments):
             add(partial(self._segment_row, index), segment.kind, index, self._segmenter)
-        for call in _with_nested(step.calls):
-            add(partial(CallRow, call, link, theme, self._open_question), "call", call.id)
         for draft in step.draft_calls:
             add(partial(Simple, 40, partial(DraftWidget, draft, theme)), "draft", draft)
         if not step.calls and not step.draft_calls:
-            add(partial(Simple, 30, partial(FooterWidget, step, link)), "footer")
+            add(partial(Simple, 30, partial(FooterWidget, step, self._context)), "footer")
         self._known = rows
-        return [*rows.values()]
+        return [*rows.values(), *self._call_rows]
 
     def _split(self, text: str) -> None:
         if text != self._text:
@@ -83,20 +109,24 @@ class StepRows:
 
         first = segment()
         if first.kind == "prose":
-            return Simple(_guess_height(first.text), partial(ProseWidget, segment, self._renderer))
-        build = partial(CodeWidget, segment, lambda: whole_code(self._segments, index), self._renderer)
+            return Simple(
+                _guess_height(first.text), partial(ProseWidget, segment, self._citations, self._context)
+            )
+        build = partial(
+            CodeWidget, segment, lambda: whole_code(self._segments, index), self._context.renderer
+        )
         return Simple(16 * first.text.count("\n") + 50, build)
 
 
 class Folded(Row):
     """A finished step that has not been on screen yet."""
 
-    __slots__ = ("_rows_of", "_step")
+    __slots__ = ("_rows_of", "step")
 
     def __init__(self, step: Step, rows_of: Callable[[Step], StepRows]) -> None:
-        self.height = _guess_height(str(step.text)) + 44 * len(step.calls)
-        self._step = step
+        self.height = _guess_height(str(step.text)) + 44 * min(len(step.calls), 20)
+        self.step = step
         self._rows_of = rows_of
 
     def unfold(self) -> list[Row]:
-        return self._rows_of(self._step).current()
+        return self._rows_of(self.step).current()

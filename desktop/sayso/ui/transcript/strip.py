@@ -10,6 +10,13 @@ from sayso.ui.controls import Button, Margins, across
 from sayso.ui.theme import icon
 
 
+def glyph_pixmap(name: str, scale: float) -> QPixmap:
+    pixmap = QPixmap()
+    if not QPixmapCache.find(key := f"glyph {name} {scale}", pixmap):
+        QPixmapCache.insert(key, pixmap := icon(name).pixmap(QSize(16, 16), scale))
+    return pixmap
+
+
 class Glyph(QLabel):
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -20,10 +27,7 @@ class Glyph(QLabel):
     def show_icon(self, name: str) -> None:
         if name != self._name:
             self._name = name
-            scale, pixmap = self.devicePixelRatio(), QPixmap()
-            if not QPixmapCache.find(key := f"glyph {name} {scale}", pixmap):
-                QPixmapCache.insert(key, pixmap := icon(name).pixmap(self.size(), scale))
-            self.setPixmap(pixmap)
+            self.setPixmap(glyph_pixmap(name, self.devicePixelRatio()))
 
 
 class Strip(Button):

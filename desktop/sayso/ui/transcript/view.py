@@ -1,20 +1,40 @@
 """One conversation's transcript. Live and reopened conversations take the same path."""
 
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
+
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 
 from sayso.journal import events as ev
-from sayso.journal.state import Run, Step
+from sayso.journal.state import Call, Run, Step
 from sayso.ui.bridge import Link
 from sayso.ui.markdown.render import Renderer
-from sayso.ui.transcript.calls import CallRow, CallWidget
+from sayso.ui.transcript.calls import OpeningRow, OpeningWidget
+from sayso.ui.transcript.context import RowContext
+from sayso.ui.transcript.details import Sought
 from sayso.ui.transcript.endings import EndingWidget
-from sayso.ui.transcript.messages import MessageWidget
+from sayso.ui.transcript.notes import NoteRow, NoticeWidget, RouteWidget
 from sayso.ui.transcript.outlets import Outlets
 from sayso.ui.transcript.rows import Folded, Simple, StepRows
+from sayso.ui.transcript.said import MessageWidget
 from sayso.ui.transcript.windowed import Row, WindowedView
 
-_Part = ev.RunStarted | ev.NoteAdded | Step | Run  # a run stands for its ending
+_Entry = ev.NoteAdded | ev.Noticed | ev.Compacted | ev.Routed | Step
+_Part = ev.RunStarted | _Entry | Run  # a run stands for its ending
+
+
+def _entries(run: Run) -> Sequence[_Entry]:
+    if not (run.notices or run.compactions or run.route):
+        return run.entries
+    entries: list[_Entry] = [*run.entries, *run.notices, *run.compactions, *filter(None, [run.route])]
+    return sorted(entries, key=attrgetter("seq"))
+
+
+def _outermost(call: Call) -> Call:
+    caller = call.caller or call.step.run.caller
+    return _outermost(caller) if caller else call
 
 
 class Transcript(WindowedView):
@@ -26,10 +46,11 @@ class Transcript(WindowedView):
 
     def __init__(self, link: Link, renderer: Renderer, outlets: Outlets | None = None) -> None:
         super().__init__()
-        self._outlets = outlets or Outlets()
         self.setAccessibleName("Transcript")
         self._link = link
-        self._renderer = renderer
+        self._context = RowContext(
+            link, renderer, outlets or Outlets(), self.question_wanted.emit, self._show_result
+        )
         self._run_index = 0  # with `_part_index`, where the end that may still change begins
         self._part_index = 0
         self._end_length = 0
@@ -40,11 +61,24 @@ class Transcript(WindowedView):
         self._catch_up()
         conversation = self._link.conversation
         for row in self.rows[len(self.rows) - self._end_length :]:
-            if isinstance(row, CallRow) and row.call.awaits_approval:
+            if isinstance(row, OpeningRow) and any(call.awaits_approval for call in row.calls):
                 widget = self.reveal(row)
-                assert isinstance(widget, CallWidget)
+                assert isinstance(widget, OpeningWidget)
                 return widget.focus_card()
         return self.question_wanted.emit(next(iter(conversation.open_questions), ""))
+
+    def _show_result(self, call: Call, words: str) -> None:
+        outer = _outermost(call)
+        for index, row in enumerate(self.rows):
+            if isinstance(row, Folded) and row.step is outer.step:
+                self.rows[index : index + 1] = row.unfold()
+                break
+        holders = [
+            x for x in self.rows if isinstance(x, OpeningRow) and (call in x.calls or outer in x.calls)
+        ]
+        holder = holders[-1]
+        holder.expanded, holder.sought = True, Sought(call, words)
+        self.reveal(holder).refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._catch_up()
@@ -55,12 +89,13 @@ class Transcript(WindowedView):
             return
         parts: list[_Part] = []
         for run in runs[self._run_index :]:
-            parts += (run.started, *run.entries, run)
+            parts += (run.started, *_entries(run), run)
         del parts[: self._part_index]
         last = runs[-1]
         self._run_index = len(runs) - 1
-        self._part_index = last.entries.index(last.steps[-1]) + 1 if last.steps else 0
-        settled = len(parts) - (len(last.entries) + 2 - self._part_index)
+        entries = _entries(last)
+        self._part_index = entries.index(last.steps[-1]) + 1 if last.steps else 0
+        settled = len(parts) - (len(entries) + 2 - self._part_index)
 
         rows: list[Row] = []
         for part in parts[:settled]:
@@ -84,12 +119,18 @@ class Transcript(WindowedView):
         return rows.current() if isinstance(rows, StepRows) else rows
 
     def _step_rows(self, step: Step) -> StepRows:
-        return StepRows(step, self._link, self._renderer, self.question_wanted.emit)
+        return StepRows(step, self._context)
 
-    def _simple_rows(self, part: ev.RunStarted | ev.NoteAdded | Run) -> list[Row]:
+    def _simple_rows(self, part: ev.Event | Run) -> list[Row]:
+        context = self._context
         if isinstance(part, Run):
             fixes = (self.settings_wanted.emit, self.new_conversation_wanted.emit)
-            return [Simple(0, lambda: EndingWidget(part, self._link, self._renderer.theme, *fixes))]
-        if isinstance(part, ev.NoteAdded) and part.author != "user":
-            return []
-        return [Simple(56, lambda: MessageWidget(part.text, self._renderer))]
+            return [Simple(0, lambda: EndingWidget(part, self._link, context.theme, *fixes))]
+        if isinstance(part, ev.RunStarted) or (isinstance(part, ev.NoteAdded) and part.author == "user"):
+            return [Simple(70, partial(MessageWidget, part, context))]
+        if isinstance(part, ev.Noticed):
+            return [Simple(40, partial(NoticeWidget, part.text))]
+        if isinstance(part, ev.Routed):
+            return [Simple(26, partial(RouteWidget, part))]
+        assert isinstance(part, ev.NoteAdded | ev.Compacted)
+        return [NoteRow(part, context)]
