@@ -3,6 +3,7 @@ import json
 from PySide6.QtWidgets import QPlainTextEdit
 
 from sayso.knowledge.memory.memories import new_memory
+from sayso.settings.schema import Memory
 from tests.support.model import call, say
 from tests.ui.page_support import answer_file_dialog, choose_row, rows, run, select, turn_to
 
@@ -20,7 +21,8 @@ def titles(sayso):
 
 
 def test_a_lesson_is_proposed_edited_kept_and_then_given_to_the_model(sayso, model):
-    model.script(call("write_file", path="a.txt", content="x"), say("Understood."), say("[]"), say("Fine."))
+    model.script(call("write_file", path="a.txt", content="x"), say("Understood."), say("Fine."))
+    sayso.settings.update(memory=Memory(extract=False))
     sayso.send("Write the offer")
     sayso.ready_button("Approve")
     session = sayso.engine.conversations.open(sayso.engine.conversations.list()[0].id)
@@ -33,6 +35,7 @@ def test_a_lesson_is_proposed_edited_kept_and_then_given_to_the_model(sayso, mod
     sayso.see("Understood.")
     sayso.click("Memory")
     sayso.fill("Memory", "Offers are written in the offers folder.")
+    select(sayso, "Applies", "Everywhere")
     sayso.click("Keep memory")
     sayso.see("No proposals")
 
@@ -73,6 +76,7 @@ def test_nothing_is_replaced_before_that_was_shown(sayso):
 def test_dropping_goes_on_to_the_next_proposal(sayso):
     for text in ("Third", "Second", "First"):
         sayso.engine.memories.propose(new_memory(text))
+    sayso.until(lambda: "3" in sayso.find("Memory").accessibleDescription())
     sayso.click("Memory")
     choose_row(sayso, "Memories", "Second")
     sayso.click("Drop")

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 
 from msgspec.structs import replace
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from sayso.agent.equipment import Outfitter
@@ -80,8 +79,6 @@ def build_assistants_page(
 
 
 class AssistantsPage(QWidget):
-    changed = Signal()  # an assistant or a recipe was saved or removed
-
     def __init__(self, assistants: Section[Assistant], recipes: Section[Recipe]) -> None:
         super().__init__()
         recipes.empty.say(
@@ -94,7 +91,6 @@ class AssistantsPage(QWidget):
         sections = QStackedWidget()
         for section in (assistants, recipes):
             sections.addWidget(section)
-            section.changed.connect(self.changed)
         self._tabs.currentChanged.connect(sections.setCurrentIndex)
         new, menu = menu_button("New")
         menu.addAction("Assistant", self._new_assistant)

@@ -103,7 +103,6 @@ def require_free(shelf: Shelf[Thing], name: str) -> None:
 
 
 class Section(QWidget, Generic[Thing]):
-    changed = Signal()
     renamed = Signal(str, str)
 
     def __init__(
@@ -242,7 +241,6 @@ class Section(QWidget, Generic[Thing]):
 
     async def _settle(self, row: _Row[Thing], wanted: str) -> None:
         self._drafts.forget(row.key)
-        self.changed.emit()
         await self._load(wanted)
         self._list.setFocus()
 
