@@ -67,9 +67,10 @@ def scene(app, steps_in_a_run):
 
     store = Store(Path(os.environ["SAYSO_HOME"]))
     write_history(store, steps_in_a_run)
+    store.update("long", title="Long")
     store.close()
     with Driver(app, timeout=60) as window:
-        window.open("")
+        window.open("Long")
         pause(3)
         pane, rows = window.window.findChild(TracePane), window.window.findChild(Waterfall)
         link = next(link for link in window.window.findChildren(Link) if link.id == "long")
@@ -91,22 +92,25 @@ def scene(app, steps_in_a_run):
             rounds = [(before(), timed(action, done))[1] for _ in range(5)]
             return [*map(median, zip(*rounds, strict=True))]
 
+        def choose(place):
+            rows.setCurrentIndex(rows.model().index(place))
+
         def clear_search():
             search.clear()
             window.until(lambda: len(rows.items) == everything)
 
         search, bar = window.find("Search the trace"), rows.verticalScrollBar()
+        steps = [place for place, row in enumerate(rows.items) if row.kind == "model"]
         figures = {"fill": typical(lambda: pane.follow(link), lambda: rows.items)}
         figures["news"] = typical(link.recorded.emit)
         figures["scroll"] = typical(lambda: bar.setValue(places.randrange(bar.maximum())))
-        figures["choose"] = typical(lambda: rows.selectRow(places.randrange(everything)))
+        figures["choose"] = typical(lambda: choose(places.choice(steps)))
         figures["search"] = typical(
             lambda: search.setText("1234.txt"), lambda: len(rows.items) == 1, clear_search
         )
         clear_search()
-        steps = [place for place, row in enumerate(rows.items) if row.kind == "model"]
         window.find("Details").setCurrentIndex(1)
-        figures["request"] = typical(lambda: rows.selectRow(steps.pop()))
+        figures["request"] = typical(lambda: choose(steps.pop()))
     return figures
 
 
@@ -127,7 +131,7 @@ def measure():
             Figure("  stall while it searches", times["search"][1], "ms", at_most=16),
             Figure("  stall at a new event", times["news"][1], "ms", at_most=16),
             Figure("  stall at a jump of its scroll bar", times["scroll"][1], "ms", at_most=16),
-            Figure("  stall when a row is chosen", times["choose"][1], "ms", at_most=16),
+            Figure("  stall when a step is chosen", times["choose"][1], "ms", at_most=16),
             Figure("  stall while a 2 MB request is shown", times["request"][1], "ms"),
         ]
     return figures

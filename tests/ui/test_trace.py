@@ -75,7 +75,7 @@ def test_what_it_saw_opens_each_part_and_what_changed(start, model, workspace):
     answer = Stream([chunk(content="Seven."), chunk("stop"), {"choices": [], "usage": usage}])
     model.script(call("read_file", path="a.txt"), answer)
     sayso.send("What is in a.txt?")
-    sayso.see("2,000 of 32,768 tokens · 75% cached · first token")
+    sayso.see("2,000 of 32,768 tokens · 75% cached · first")
     sayso.see("Cost\nUnknown")
     sayso.see(f"Tools ({len(model.requests[1]['tools'])})")
     sayso.see("Since step 1: 2 parts added")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt
-from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtGui import QPainter, QResizeEvent
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from sayso.text import shorten, visible_line
 from sayso.ui.controls import tooltip
@@ -13,6 +13,7 @@ from sayso.ui.theme import Theme
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
+_NARROWEST = 90
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ Cells = Sequence[str | Bar]
 
 
 class FigureTable(QTableView):
-    """The first `names` columns and any bars share the spare width. The other columns are figures."""
+    """The first `names` columns are names, and the others are bars or figures."""
 
     def __init__(self, theme: Theme, name: str, *, most_rows: int = 12, names: int = 1) -> None:
         super().__init__()
@@ -44,7 +45,6 @@ class FigureTable(QTableView):
         self.setTabKeyNavigation(False)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(theme.font.pixelSize() + 16)
         self.horizontalHeader().setFixedHeight(theme.font.pixelSize() + 14)
@@ -56,22 +56,37 @@ class FigureTable(QTableView):
         return self._model.rows
 
     def show_rows(self, columns: Sequence[str], rows: Sequence[Cells]) -> None:
-        model, header = self._model, self.horizontalHeader()
+        model = self._model
         if (columns, rows) == (model.columns, model.rows):
             return
         current, position = self.currentIndex().row(), self.verticalScrollBar().value()
         model.beginResetModel()
         model.columns, model.rows = columns, rows
         model.endResetModel()
-        for column in range(len(columns)):
-            wide = model.reads_from_left(column)
-            header.setSectionResizeMode(
-                column, QHeaderView.ResizeMode.Stretch if wide else QHeaderView.ResizeMode.ResizeToContents
-            )
-        shown = min(len(rows), self._most_rows)
-        self.setFixedHeight(header.height() + shown * self.verticalHeader().defaultSectionSize() + 2)
+        self._fit()
         self.setCurrentIndex(model.index(current, 0))
         self.verticalScrollBar().setValue(position)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        """Figures get the room that they need, names get theirs next, and a bar gets what is left."""
+        model, header = self._model, self.horizontalHeader()
+        columns = range(len(model.columns))
+        widths = [max(self.sizeHintForColumn(x), header.sectionSizeHint(x)) for x in columns]
+        spare = self.viewport().width() - sum(widths)
+        if elastic := [x for x in columns if model.reads_from_left(x)]:
+            giver = max(elastic, key=widths.__getitem__) if spare < 0 else elastic[-1]
+            widths[giver] = max(_NARROWEST, widths[giver] + spare)
+        for column, width in enumerate(widths):
+            self.setColumnWidth(column, width)
+        scrolls = sum(widths) > self.viewport().width()
+        rows = min(len(model.rows), self._most_rows) * self.verticalHeader().defaultSectionSize()
+        self.setFixedHeight(
+            header.height() + rows + 2 + scrolls * self.horizontalScrollBar().sizeHint().height()
+        )
 
 
 class _Model(QAbstractTableModel):

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QRect, Qt, QTimer
-from PySide6.QtGui import QFont, QPainter
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QDialog, QWidget
 
 from sayso.errors import SaysoError
-from sayso.journal.state import Conversation
-from sayso.text import count, shorten, visible_line
+from sayso.journal.state import Call, Conversation
+from sayso.text import shorten, visible_line
 from sayso.trace.compare import Moment, Row, Totals, compare
 from sayso.trace.figures import dollars, duration
 from sayso.ui.controls import STRETCH, Button, Label, Line, across, down
@@ -23,9 +23,7 @@ _COLUMNS = ("", "Model", "Steps", "Calls", "Tokens", "Cost", "Time")
 
 class _Pairs(RowList[Row]):
     def __init__(self, theme: Theme) -> None:
-        super().__init__(theme, "Original and branch", padding=theme.small.pixelSize() + 24)
-        self._strong = QFont(theme.small)
-        self._strong.setWeight(QFont.Weight.DemiBold)
+        super().__init__(theme, "Original and branch", padding=37)
 
     def describe(self, item: Row) -> str:
         left, right = (f"{_title(x)}: {_preview(x)}" if x else "nothing" for x in (item.left, item.right))
@@ -45,7 +43,7 @@ class _Pairs(RowList[Row]):
                 self.fill(
                     painter, QRect(upper.left() - 10, upper.top() + 2, 3, area.height() - 16), "amber", 1
                 )
-            painter.setFont(self._strong)
+            painter.setFont(self.theme.tiny)
             title = visible_line(_title(moment)) + " · the same" * (not item.differs)
             self.write(painter, upper, title, "text" if item.differs else "muted")
             painter.setFont(self.theme.small)
@@ -62,6 +60,7 @@ class ComparisonWindow(QDialog):
         super().__init__(parent.window())
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Compare with the original")
+        self._main_window = parent.window()
         self._find, self._ids = find, (origin, branch)
         self._state: object = None
         self._texts_shown = ["", ""]
@@ -98,7 +97,7 @@ class ComparisonWindow(QDialog):
             return None
 
     def _refresh(self) -> None:
-        if not self.parentWidget().isVisible():  # type: ignore[union-attr]
+        if not self._main_window.isVisible():  # the engine is closing
             self.reject()
             return
         origin, branch = sides = [*map(self._look_up, self._ids)]
@@ -108,12 +107,7 @@ class ComparisonWindow(QDialog):
         self._state = state
         comparison = compare(origin or Conversation(""), branch or Conversation(""))
         if origin and branch:
-            shared = count(len(comparison.shared), "message, reply or call", "messages, replies and calls")
-            self._about.setText(
-                f"They share {shared}, and then part."
-                if comparison.shared
-                else "They part at the first message."
-            )
+            self._about.setText("From the point where they part. What came before is the same in both.")
         else:
             gone, left = ("original", "branch") if branch else ("branch", "original")
             self._about.setText(
@@ -167,8 +161,9 @@ def _title(moment: Moment) -> str:
 
 
 def _preview(moment: Moment) -> str:
-    if moment.result:
-        return f"{shorten(moment.text, 50)} → {shorten(moment.result, 200)}"
+    if isinstance(moment.node, Call):
+        subject = next(map(str, moment.node.arguments.values()), "")
+        return " → ".join(filter(None, (shorten(subject, 40), shorten(moment.result, 200))))
     return shorten(moment.text, 250)
 
 

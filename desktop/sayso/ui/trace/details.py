@@ -68,7 +68,7 @@ def headline(step: Step) -> str:
     if usage.input and not usage.estimated:
         parts.append(f"{usage.cached / usage.input:.0%} cached")
     if finished and finished.first_token is not None:
-        parts.append(f"first token {duration(finished.first_token)}")
+        parts.append(f"first token {duration(finished.first_token)}".replace(" ", "\N{NO-BREAK SPACE}"))
     return " · ".join(parts)
 
 

@@ -27,8 +27,9 @@ class TracePane(QWidget):
     eval_wanted = Signal(object, object)  # the conversation, and its run
     export_wanted = Signal(object, str)  # the conversation, and a file name to suggest
 
-    def __init__(self, theme: Theme) -> None:
+    def __init__(self, theme: Theme, *, read_only: bool = False) -> None:
         super().__init__()
+        self._read_only = read_only
         self._link: Link | None = None
         self._conversation = Conversation("")
         self._rows = Rows(self._conversation)
@@ -57,29 +58,32 @@ class TracePane(QWidget):
         self._compare = Button("Compare", lambda: self.compare_wanted.emit(self._conversation), "link")
         self._compare.setToolTip("Show this branch beside its original")
         self._export = self._export_button()
+        self.eval_button = Button("Save as eval", self._on_eval)
         self._branch = Button("Branch from here", self._on_branch)
-        self._actions = box(
-            across(self._branch, Button("Save as eval", self._on_eval), STRETCH, pad=(18, 8, 0, 14))
-        )
+        self._actions = box(across(self._branch, self.eval_button, STRETCH, pad=(18, 8, 0, 14)))
 
         header = top_bar(Label("Trace", "title"), STRETCH, self._compare, self._export)
         layout = down(
             header, self.status, self._finder, self._empty, self._list, self._inspector, self._actions, gap=0
         )
-        for part, share in ((self._empty, 1), (self._list, 4), (self._inspector, 5)):
+        for part, share in ((self._empty, 1), (self._list, 1), (self._inspector, 1)):
             layout.setStretchFactor(part, share)
         self.setLayout(layout)
 
     def follow(self, link: Link) -> None:
         if self._link:
             self._link.recorded.disconnect(self._schedule)
-        self._link, self._conversation = link, link.conversation
-        self._rows, self._work, self._picked = Rows(link.conversation), None, None
+        self._link = link
+        link.recorded.connect(self._schedule)
+        self.show_conversation(link.conversation)
+
+    def show_conversation(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._rows, self._work, self._picked = Rows(conversation), None, None
         self.status.hide()
         self._search.clear()
         self._filter.menu().actions()[0].trigger()
         self._show([], None)
-        link.recorded.connect(self._schedule)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._schedule()
@@ -169,10 +173,11 @@ class TracePane(QWidget):
         else:
             self._empty.setText("Nothing matches. Try fewer words, or show all." if self._rows.all else "")
         self._empty.setVisible(not rows)
-        for part in (self._list, self._inspector, self._actions):
-            part.setVisible(bool(rows))
+        self._list.setVisible(bool(rows))
+        self._inspector.setVisible(bool(rows))
+        self._actions.setVisible(bool(rows) and not self._read_only)
         self._finder.setVisible(begun)
-        self._export.setVisible(begun)
+        self._export.setVisible(begun and not self._read_only)
         self._compare.setVisible(self._conversation.branched is not None)
         if moved:
             self._list.scrollTo(self._list.currentIndex())

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QFont, QPainter
+from PySide6.QtGui import QPainter, QResizeEvent
 
 from sayso.journal.state import Run
 from sayso.text import count, shorten, visible_line
@@ -22,8 +22,13 @@ class Waterfall(RowList[Row]):
     def __init__(self, theme: Theme, scale_of: Callable[[Run], TimeScale]) -> None:
         super().__init__(theme, "Steps and calls", padding=13)
         self._scale_of = scale_of
-        self._strong = QFont(theme.small)
-        self._strong.setWeight(QFont.Weight.DemiBold)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        bar = self.verticalScrollBar()
+        at_end = bar.value() == bar.maximum()
+        super().resizeEvent(event)
+        if at_end and self.currentIndex().row() > 0:
+            self.scrollToBottom()
 
     def describe(self, item: Row) -> str:
         if isinstance(item, Message):
@@ -43,7 +48,7 @@ class Waterfall(RowList[Row]):
         if isinstance(item, Message):
             if item is not self.items[0]:
                 self.fill(painter, QRect(area.left(), area.top(), area.width(), 1), "line", 0)
-            painter.setFont(self._strong)
+            painter.setFont(self.theme.tiny)
             self.write(painter, inner, visible_line(shorten(item.run.started.text, 160)), "muted")
             return
         painter.setFont(self.theme.small)

@@ -17,7 +17,7 @@ from sayso.ui.theme import Theme
 from sayso.ui.usage_page.chart import Column, ColumnChart
 
 _PERIODS = {"Last 7 days": 7, "Last 30 days": 30, "Last 90 days": 90, "All time": None}
-_FIGURES = ("Requests", "Tokens in", "Cached", "Tokens out", "Cost", "Time")
+_FIGURES = ("Requests", "In", "Cached", "Out", "Cost", "Time")
 
 
 def _compact(number: float) -> str:
@@ -56,7 +56,12 @@ _MEASURES = {
         lambda total: count(total.tokens, "token"),
         _compact,
     ),
-    "Cost": _Measure({"US dollars": "blue"}, lambda total: (total.known_cost,), _cost, lambda x: f"${x:,g}"),
+    "Cost": _Measure(
+        {"US dollars": "blue"},
+        lambda total: (total.known_cost,),
+        _cost,
+        lambda x: f"${x:,g}" if 0 < x < 0.01 else f"${x:,.2f}",
+    ),
     "Time": _Measure(
         {"Waiting for models": "blue"}, lambda total: (total.seconds / 60,), _time, lambda x: f"{x:,g} min"
     ),
@@ -125,7 +130,7 @@ class UsagePage(LivePane):
         self._empty.setVisible(not used)
         self._body.setVisible(used)
         tokens, cost, time, calls = self._tiles
-        tokens.say(f"{total.tokens:,}", f"{_cached(total) or '0%'} of input cached")
+        tokens.say(f"{total.tokens:,}", f"{_cached(total) or '0%'} cached")
         if not total.unpriced:
             cost.say(dollars(total.known_cost).capitalize(), count(total.requests, "request"))
         else:
@@ -162,7 +167,7 @@ class UsagePage(LivePane):
 
 
 def _day(day: date) -> str:
-    return f"{day:%a} {day.day} {day:%b %Y}"
+    return f"{day.day} {day:%b %Y}"
 
 
 def _model_rows(totals: Mapping[str, Total], measure: _Measure) -> list[Cells]:

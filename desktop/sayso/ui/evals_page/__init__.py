@@ -1,0 +1,1 @@
+"""Cases, and how models and assistants do on them."""
