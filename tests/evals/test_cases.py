@@ -15,6 +15,7 @@ from sayso.evals.results import wilson
 from sayso.evals.sample import copy_sample
 from sayso.knowledge.memory.memories import new_memory
 from sayso.settings.rules import Rule
+from sayso.tools.contract import Result, Tool
 from tests.support.chat import eventually
 from tests.support.model import Failure, Stream, call, calls, say
 
@@ -120,6 +121,24 @@ async def test_a_server_is_replayed_and_a_database_is_copied(chat, model, tmp_pa
     assert len(unmet(await trial())) == 3  # the offer, the row that came and the row that went
     assert (await trial()).unrecorded == ("clinic__offer_slot",)
     assert database.read_bytes() == real
+
+
+@pytest.mark.parametrize("lines", [1, 5000])
+async def test_the_result_of_an_edited_call_is_replayed_whole(chat, model, save, trial, lines):
+    class Archive(Tool):
+        name, description, schema, effect = "archive", "Look it up.", {"type": "object"}, "send"
+
+        async def run(self, arguments, context, plan):
+            return Result(f"Year {arguments['year']}\n" + "line\n" * lines)
+
+    chat.connect(Archive())
+    model.script(*[call("archive", year=2020), say("Done.")] * 2, PASS)
+    chat.send()
+    chat.session.approve((await chat.card()).id, {"year": 2021})
+    await chat.ending()
+    await save()
+    assert (await trial()).passed
+    assert model.results(-2) == chat.results  # the handle is a digest of all of it
 
 
 async def test_refusals_edits_and_answers_are_replayed(chat, model, workspace, evals, save, trial):

@@ -43,6 +43,14 @@ async def test_no_secret_is_anywhere_in_an_export(chat, model, workspace, export
     assert "Create a.txt" in text and "[secret:" in text
 
 
+async def test_a_pattern_also_masks_a_number_among_the_arguments(chat, model, export):
+    model.script(call("pay", card=4111111111111111, note=f"x\n{TOKEN}"), say("No such tool."))
+    await chat.ask()
+    chat.settings.update(guardrails=Guardrails(mask=(r"\d{16}", "status")))
+    for text in (await export("t.json"), await export("t.html")):
+        assert "4111111111111111" not in text and TOKEN not in text
+
+
 async def test_each_request_can_be_rebuilt_from_the_json(chat, model, export):
     model.script(call("list_files", path="."), say("Nothing."))
     await chat.ask()

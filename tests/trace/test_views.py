@@ -1,6 +1,9 @@
 import time
 from datetime import date, timedelta
 
+from msgspec.structs import replace
+
+from sayso.agent.attachments import Enclosure
 from sayso.agent.branches import BranchPoint
 from sayso.cli.trace_text import trace_lines
 from sayso.journal import tables
@@ -10,7 +13,7 @@ from sayso.trace.compare import compare
 from sayso.trace.seen import what_it_saw
 from sayso.trace.spans import run_spans, tokens_by_source
 from sayso.trace.usage import Ledger
-from tests.support.model import call, calls, say
+from tests.support.model import Stream, call, calls, say
 
 
 async def test_a_sub_agents_steps_nest_under_its_delegation(chat, model, workspace):
@@ -55,6 +58,28 @@ async def test_what_it_saw_is_split_by_source_and_shows_what_is_new(chat, model,
     assert [part.label for part in seen.parts if part.new] == ["Call of read_file", "Result of read_file"]
     assert seen.extends and seen.change.startswith("Since step 1: 2 parts added")
     assert what_it_saw(first).change == ""
+
+
+async def test_a_responses_request_with_an_image_is_taken_apart_too(chat, model):
+    def respond(*output):
+        done = (
+            {"type": "response.output_item.done", "output_index": n, "item": x} for n, x in enumerate(output)
+        )
+        return Stream([*done, {"type": "response.completed", "response": {"output": output}}])
+
+    thought = {"type": "reasoning", "summary": [], "encrypted_content": "opaque"}
+    asked = {"type": "function_call", "call_id": "c1", "name": "current_time", "arguments": "{}"}
+    said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Looking."}]}
+    model.script(respond(thought, said, asked), respond(said))
+    chat.session.send(
+        "When?", replace(chat.options, api="responses"), [Enclosure("a.png", b"png", "image/png")]
+    )
+    await chat.ending()
+
+    parts = [x for x in what_it_saw(chat.conversation.steps[1]).parts if x.source != "tools"]
+    labels = ["Instructions", "User", "Thought", "Model", "Call of current_time", "Result of current_time"]
+    assert [part.label for part in parts] == labels
+    assert (parts[1].text, parts[1].images, parts[3].text) == ("When?", 1, "Looking.")
 
 
 async def test_a_compaction_shows_as_a_span_and_as_dropped_parts(chat, model, workspace):

@@ -57,7 +57,8 @@ async def capture(
     local = {tool.name for tool in await plain_tools().tools(options)}
     local |= {query.tool for query in settings.saved_queries if query.database in sqlite}
     tools, asked = recording.outside_tools(conversation, run, local), recording.arguments_asked(run)
-    outside = Outside(tuple(tools.values()), tuple(recording.recordings(run, tools, recorded)))
+    played = await asyncio.to_thread(tuple, recording.recordings(run, tools, recorded, log.blobs))
+    outside = Outside(tuple(tools.values()), played)
     case = checked(
         Case(
             name,

@@ -1,6 +1,7 @@
 """What the user and the outside world contributed to a run, read from its journal."""
 
 import os
+import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 
@@ -11,12 +12,15 @@ from sayso.evals.case import Answer, Asked, Decision, Definition, Recording
 from sayso.evals.suggestions import done_after_all, key_arguments
 from sayso.journal import events as ev
 from sayso.journal.arguments import parse_arguments
+from sayso.journal.blobs import Blobs
 from sayso.journal.state import PLAN_TOOL, Call, Conversation, Run
 from sayso.journal.values import Json
 from sayso.tools.contract import Effect
 
 # The loop makes these itself, or they touch only what a trial has a copy of.
 _ALWAYS_REAL = {PLAN_TOOL, "delegate", "find_tools", "load_skill", "run_python", "run_command"}
+_EDIT_NOTE = re.compile(r"\AThe user edited this call\..*\n|\nThe user edited this call\..*\Z")
+_LONGEST_RESULT = 1_000_000  # characters
 _SQL_TOOLS = ("sql_schema", "sql_query", "sql_execute")
 
 
@@ -50,7 +54,9 @@ def outside_tools(conversation: Conversation, run: Run, local: Container[str]) -
     }
 
 
-def recordings(run: Run, outside: Container[str], recorded_databases: Container[str]) -> Iterator[Recording]:
+def recordings(
+    run: Run, outside: Container[str], recorded_databases: Container[str], blobs: Blobs
+) -> Iterator[Recording]:
     for call in filter(_ran, run.calls):
         assert call.finished is not None
         arguments = call.arguments
@@ -61,9 +67,17 @@ def recordings(run: Run, outside: Container[str], recorded_databases: Container[
             questions = tuple(
                 Asked(x.asked.message, x.asked.schema) for x in call.questions if _accepted(x.answer)
             )
-            yield Recording(
-                call.tool, arguments, call.finished.result, call.finished.status != "ok", questions
-            )
+            result = _whole_result(call.finished, blobs)
+            if call.started and call.started.arguments is not None:  # the gate tells of an edit again
+                result = _EDIT_NOTE.sub("", result, count=1)
+            yield Recording(call.tool, arguments, result, call.finished.status != "ok", questions)
+
+
+def _whole_result(finished: ev.CallFinished, blobs: Blobs) -> str:
+    if not finished.handle:
+        return finished.result
+    with blobs.path(finished.handle).open(encoding="utf-8", newline="") as file:
+        return file.read(_LONGEST_RESULT)
 
 
 def decisions(run: Run, asked: dict[str, Json]) -> Iterator[Decision]:

@@ -46,8 +46,9 @@ def as_html(trace: Json) -> str:
     parts = [_HEAD, f"<title>{title}</title></head><body><h1>{title}</h1><p>{_line(summary_of(trace))}</p>"]
     for run in outline(trace):
         parts += [f"<h2>{_line(run.title)} {_facts(run)}</h2>", *map(_block, run.blocks)]
-        length = max(_last_moment(run) - run.start, 0.001)
-        parts += (part for child in run.children for part in _row(child, run.start, length))
+        origin = min((child.start for child in run.children), default=run.start)
+        length = max(_last_moment(run) - origin, 0.001)
+        parts += (part for child in run.children for part in _row(child, origin, length))
         parts += map(_block, run.after)
     return "\n".join([*parts, "</body></html>\n"])
 

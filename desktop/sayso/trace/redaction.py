@@ -19,7 +19,9 @@ from sayso.settings.keys import Keys
 from sayso.settings.shelf import Shelf
 
 _SHORTEST = 8  # a shorter secret is masked where it is recognised, but not sought elsewhere
-_DEEPEST = 100
+# Fields under which even names and numbers are not Sayso's own.
+_OUTSIDE_DATA = ("arguments", "answer", "content", "response", "gen_ai.tool.call.arguments")
+_SECRET_NAME = re.compile("secret|token|key|passw|auth", re.IGNORECASE)
 # A line of a secret file, perhaps numbered or in a diff: what follows its name, or one long word.
 _VALUE = re.compile(r"""(?m)^[^=:\n]{1,120}[=:][ \t]*["']?([^\n]+?)["',\r ]*$|(?<!\S)([^\s=]{20,}=*)\r?$""")
 
@@ -70,40 +72,46 @@ class Redaction:
         if masks:
             known = re.compile("|".join(map(re.escape, sorted(masks, key=len, reverse=True))))
             texts = {text: known.sub(lambda x: masks[x[0]], masked) for text, masked in texts.items()}
-        return _rewritten(value, texts)
-
-    def finds_secret(self, text: str) -> bool:
-        return bool(self.apply(text) != text)
+        return _rewritten(value, {text: masked for text, masked in texts.items() if masked != text})
 
 
-def _texts(value: Any, depth: int = 0) -> Iterator[str]:
+def _texts(value: Any, outside: bool = False) -> Iterator[str]:
     """Each string, and also what it says once decoded or labelled, where more can be recognised."""
     if isinstance(value, str):
         yield value
-        if depth < _DEEPEST:
-            yield from _texts(_decoded(value), depth + 1)
+        if (inner := _decoded(value)) is not None:
+            yield from _texts(inner, outside=True)
     elif isinstance(value, dict):
         for name, item in value.items():
             yield name
-            if isinstance(item, str):
-                yield f"{name}={item[:300]}"
-            yield from _texts(item, depth + 1)
+            if isinstance(item, str) and _SECRET_NAME.search(name):
+                yield f"{name}={item}"
+            yield from _texts(item, outside or name in _OUTSIDE_DATA)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _texts(item, depth + 1)
+            yield from _texts(item, outside)
+    elif outside and isinstance(value, int):
+        yield str(value)
 
 
-def _rewritten(value: Any, texts: dict[str, str]) -> Any:
+def _rewritten(value: Any, changed: dict[str, str], outside: bool = False) -> Any:
     if isinstance(value, str):
-        # JSON inside a string may spell a secret with escapes, so it is masked as what it says.
-        if (inner := _decoded(value)) is not None and (masked := _rewritten(inner, texts)) != inner:
+        # JSON inside a string may spell a secret with escapes, so it is also masked as what it says.
+        text = changed.get(value, value)
+        inner = _decoded(text) or _decoded(value)  # a mask in place of a number leaves it no JSON
+        if inner is not None and (masked := _rewritten(inner, changed, outside=True)) != inner:
             return msgspec.json.encode(masked).decode()
-        return texts.get(value, value)
+        return text
     if isinstance(value, dict):
-        return {texts.get(name, name): _rewritten(item, texts) for name, item in value.items()}
+        return {
+            changed.get(name, name) if outside else name: _rewritten(
+                item, changed, outside or name in _OUTSIDE_DATA
+            )
+            for name, item in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [_rewritten(item, texts) for item in value]
-    return value
+        return [_rewritten(item, changed, outside) for item in value]
+    return changed.get(str(value), value) if outside and isinstance(value, int) else value
 
 
 def _decoded(text: str) -> Any:

@@ -58,18 +58,17 @@ def what_it_saw(step: Step) -> Seen:
     if step.started.recipe:
         return Seen([], None, [], False)
     steps = [each for each in step.run.thread.steps if each.number <= step.number]
-    request = rebuild_request(steps)
-    parts = _parts(step, request)
     previous = next((each for each in reversed(steps[:-1]) if not each.started.recipe), None)
     if previous is None:
-        return Seen(parts, None, [], False)
-    earlier_request = rebuild_request(steps[: steps.index(previous) + 1])
-    earlier = _parts(previous, earlier_request)
+        return Seen(_parts(step, rebuild_request(steps)), None, [], False)
+    changes, before = step.started.request, previous.started.request
+    if changes.head is None and changes.keep == before.keep + len(before.add):
+        return Seen(_parts(step, rebuild_request(steps), new_from=changes.keep), previous, [], True)
+    parts = _parts(step, rebuild_request(steps))
+    earlier = _parts(previous, rebuild_request(steps[: steps.index(previous) + 1]))
     for part in _missing_from(earlier, parts):
         part.new = True
-    changes = request.changes_since(earlier_request)
-    extends = changes.head is None and changes.keep == len(earlier_request.items)
-    return Seen(parts, previous, _missing_from(parts, earlier), extends)
+    return Seen(parts, previous, _missing_from(parts, earlier), False)
 
 
 def _missing_from(known: list[Part], parts: list[Part]) -> list[Part]:
@@ -82,7 +81,7 @@ def _missing_from(known: list[Part], parts: list[Part]) -> list[Part]:
     return missing
 
 
-def _parts(step: Step, request: Request) -> list[Part]:
+def _parts(step: Step, request: Request, new_from: float = float("inf")) -> list[Part]:
     body = msgspec.json.decode(request.body())
     instructions, *items = body.get("messages") or body["input"]
     parts = [Part("instructions", "Instructions", instructions["content"])]
@@ -91,7 +90,9 @@ def _parts(step: Step, request: Request) -> list[Part]:
         parts.append(Part("tools", definition["name"], msgspec.json.encode(definition).decode()))
     reader = _Reader(step)
     for index, item in enumerate(items):
-        parts += reader.read(item, is_recap=index == 0 and "summary" in step.started.sizes)
+        for part in reader.read(item, is_recap=index == 0 and "summary" in step.started.sizes):
+            part.new = index >= new_from
+            parts.append(part)
     tokens = tokens_by_source(step)
     weights: Counter[str] = Counter()
     for part in parts:

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -51,32 +52,21 @@ class Ledger:
         return await asyncio.to_thread(self._add_up, days)
 
     def _add_up(self, days: int | None) -> Spending:
-        today = date.today()
+        today, row = date.today(), tables.spending.c
         first = None if days is None else today - timedelta(days - 1)
+        since = datetime.combine(first, time()).timestamp() if first else 0
         total = Total()
         by_day: dict[date, Total] = defaultdict(Total)
-        by_kind: dict[str, dict[str, Total]] = {"model": defaultdict(Total), "tool": defaultdict(Total)}
+        by_kind: dict[str, dict[str, Total]] = {"model": {}, "tool": {}}
         with self._store.transaction() as connection:
-            rows = connection.execute(
-                _sums(datetime.combine(first, time()).timestamp() if first else 0)
-            ).all()
-        for quarter, kind, name, number, failed, sent, received, cached, cost, priced, seconds in rows:
-            own = by_kind[kind][name]
-            own.seconds += seconds
-            day = by_day[date.fromtimestamp(quarter * _QUARTER_HOUR)]
-            for each in (total, day, own):
-                if kind == "tool":
-                    each.calls += number
-                    each.failed += failed
-                    continue
-                each.requests += number
-                each.input += sent
-                each.output += received
-                each.cached += cached
-                each.known_cost += cost or 0.0
-                each.unpriced += number - priced
-                # A script's or a delegation's time holds that of other rows, so tools add to no sum.
-                each.seconds += 0 if each is own else seconds
+            for name, kind, *sums in connection.execute(_sums(row.name, since)):
+                by_kind[kind][name] = own = Total()
+                _add(own, kind, sums)
+                _add(total, kind, sums)
+                own.seconds = sums[-1]
+            quarters = sa.cast(row.at / _QUARTER_HOUR, sa.Integer).label("quarter")
+            for quarter, kind, *sums in connection.execute(_sums(quarters, since)):
+                _add(by_day[date.fromtimestamp(quarter * _QUARTER_HOUR)], kind, sums)
         first = first or min(by_day, default=today)
         span = (first + timedelta(n) for n in range((max([today, *by_day]) - first).days + 1))
         return Spending(
@@ -87,12 +77,23 @@ class Ledger:
         )
 
 
-def _sums(since: float) -> sa.Executable:
+def _sums(group: sa.ColumnElement[Any], since: float) -> sa.Executable:
     row, total = tables.spending.c, sa.func.sum
-    groups = (sa.cast(row.at / _QUARTER_HOUR, sa.Integer).label("quarter"), row.kind, row.name)
-    sums = (
-        total(sa.cast(row.failed, sa.Integer)),
-        *map(total, (row.input, row.output, row.cached, row.cost)),
-    )
-    query = sa.select(*groups, sa.func.count(), *sums, sa.func.count(row.cost), total(row.seconds))
-    return query.where(row.at >= since).group_by(*groups)
+    counts = (sa.func.count(), sa.func.count(row.cost), total(row.failed, type_=sa.Integer))
+    sums = map(total, (row.input, row.output, row.cached, row.cost, row.seconds))
+    return sa.select(group, row.kind, *counts, *sums).where(row.at >= since).group_by(group, row.kind)
+
+
+def _add(total: Total, kind: str, sums: list[Any]) -> None:
+    number, priced, failed, sent, received, cached, cost, seconds = sums
+    if kind == "tool":  # not its time, since a script's or a delegation's holds that of other rows
+        total.calls += number
+        total.failed += failed
+        return
+    total.requests += number
+    total.input += sent
+    total.output += received
+    total.cached += cached
+    total.known_cost += cost or 0.0
+    total.unpriced += number - priced
+    total.seconds += seconds
