@@ -17,6 +17,7 @@ def home(tmp_path, monkeypatch):
     folder = tmp_path / "sayso-home"
     monkeypatch.setenv("SAYSO_HOME", str(folder))
     monkeypatch.setenv("SAYSO_EMBEDDINGS", "off")
+    monkeypatch.setenv("SAYSO_LOCAL_SERVERS", "")
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     for name in [name for name in os.environ if name.endswith("_API_KEY")]:
         monkeypatch.delenv(name)

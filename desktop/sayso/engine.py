@@ -5,6 +5,7 @@ from typing import Protocol
 
 from sayso.agent.conversations import Conversations
 from sayso.agent.equipment import Outfitter
+from sayso.evals.evals import Evals
 from sayso.knowledge.documents import Documents
 from sayso.knowledge.memory.memories import Memories
 from sayso.knowledge.search.embedder import Embedder
@@ -47,6 +48,7 @@ class Engine:
     redactor: Redactor
     usage: Ledger
     telemetry: TelemetryExporter
+    evals: Evals
     memories: Memories
     assistants: Shelf[Assistant]
     recipes: Shelf[Recipe]

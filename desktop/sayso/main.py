@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from sayso.cli.entry import run_command_line
@@ -16,17 +17,19 @@ if TYPE_CHECKING:
     from sayso.engine import Engine
     from sayso.tools.contract import ToolSource
 
+# A frozen app has no interpreter to start, so it starts itself with one of these.
+_CHILDREN = {
+    "--embedding-worker": ("sayso.knowledge.search.worker", "serve"),
+    "--indexing-worker": ("sayso.knowledge.documents.worker", "serve"),
+    "--clinic-server": ("sayso.evals.sample", "serve_clinic"),
+}
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if len(arguments) == 2 and arguments[0] == "--embedding-worker":  # a frozen app has no other way in
-        from sayso.knowledge.search.worker import serve
-
-        return serve(arguments[1])
-    if arguments == ["--indexing-worker"]:
-        from sayso.knowledge.documents import worker
-
-        return worker.serve()
+    if arguments and arguments[0] in _CHILDREN:
+        module, function = _CHILDREN[arguments[0]]
+        return int(getattr(import_module(module), function)(*arguments[1:]))
     folders = Folders.from_environment(os.environ)
     settings = SettingsFile(folders.settings)
     return run_command_line(
@@ -51,6 +54,7 @@ def build_engine(
     from sayso.agent.staffing import Staffing
     from sayso.consent.paths import looks_secret
     from sayso.engine import Engine
+    from sayso.evals.evals import Evals
     from sayso.journal.store import Store
     from sayso.knowledge.documents import Documents
     from sayso.knowledge.memory.memories import Memories
@@ -82,6 +86,7 @@ def build_engine(
     from sayso.trace.telemetry import TelemetryExporter
     from sayso.trace.usage import Ledger
     from sayso.upkeep.backup import finish_restore
+    from sayso.upkeep.tour import ScriptedGuide
 
     try:
         make_private(folders.data)
@@ -89,7 +94,7 @@ def build_engine(
         raise SaysoError(f"Sayso cannot use its data folder {folders.data}: {error.strerror}.") from error
     finish_restore(folders)
     keys = Keys(folders.keyring_service)
-    models = Models(settings, keys, environment, LocalModels(folders.data, environment))
+    models = Models(settings, keys, environment, LocalModels(folders.data, environment), ScriptedGuide())
     built_in = FixedTools(*file_tools(), EditSpreadsheet(), ReadResult(), AskUser(), CurrentTime())
     servers = Servers(settings, folders, keys, environment)
     apis = Apis(settings, folders, keys)
@@ -124,6 +129,7 @@ def build_engine(
     redactor = Redactor(settings, keys, assistants)
     telemetry = TelemetryExporter(settings, keys, redactor)
     conversations = Conversations(store, agent, Learner(memories, settings), telemetry.notice)
+    evals = Evals(folders, environment, staffing, recipes, embedder, redactor)
     return Engine(
         conversations=conversations,
         keys=keys,
@@ -140,8 +146,21 @@ def build_engine(
         redactor=redactor,
         usage=Ledger(store),
         telemetry=telemetry,
+        evals=evals,
         memories=memories,
         assistants=assistants,
         recipes=recipe_shelf,
-        to_close=(telemetry, documents, memories, models, servers, apis, databases, scripts, web, embedder),
+        to_close=(
+            evals,
+            telemetry,
+            documents,
+            memories,
+            models,
+            servers,
+            apis,
+            databases,
+            scripts,
+            web,
+            embedder,
+        ),
     )

@@ -85,7 +85,7 @@ async def test_going_round_in_circles_is_noticed(chat, model, workspace):
 
     paused = await chat.ask()
 
-    assert (paused.status, len(model.bodies)) == ("limit", 5)
+    assert (paused.status, len(model.bodies)) == ("limit", 7)
     assert "repeated read_file without progress" in paused.text
 
 
@@ -96,5 +96,11 @@ async def test_the_same_call_with_new_results_is_progress(chat, model, workspace
         return call("read_file", path="log.txt")
 
     model.script(*[grow] * 6, say("Done."))
+
+    assert (await chat.ask()).status == "answered"
+
+
+async def test_checking_files_a_second_time_is_no_loop(chat, model, workspace):
+    model.script(*reads(workspace, 4) * 2, say("Done."))
 
     assert (await chat.ask()).status == "answered"

@@ -3,9 +3,11 @@
 import os
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
+from sayso.tools.changes.disk import place_of
 from tests.support import command
 from tests.support.command import JsonRun, events_in, sayso
 from tests.support.model import Stream, call, calls, chunk, say
@@ -86,3 +88,15 @@ def test_a_write_without_a_result_is_checked_and_never_repeated(crash, workspace
 
     assert (resumed.returncode, events_in(resumed.stdout)[1]["status"]) == (0, status)
     assert (workspace / "count").read_text() == found
+
+
+def test_a_half_written_file_is_cleared_away(crash, workspace):
+    conversation = crash("CallFinished")
+    with place_of(str(workspace / "count")) as place, place.temporary() as temporary:
+        left = Path(temporary.path)
+    left.write_text("half")
+    (workspace / ".sayso-not-ours.tmp").write_text("mine")
+
+    sayso("resume", conversation)
+
+    assert sorted(path.name for path in workspace.iterdir()) == [".sayso-not-ours.tmp", "count"]

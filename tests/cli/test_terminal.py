@@ -91,6 +91,7 @@ def test_stdout_is_the_answer_and_the_workspace_is_the_current_folder(model, wor
         (["run", "Hi", "--max-steps", "0"], 2, "whole number"),
         (["run", "Hi", "--base-url", "localhost:1"], 2, "not a server address"),
         (["run", "Hi", "--workspace", "missing"], 2, "not a folder"),
+        (["undo", "abc", "--call", ""], 2, "is empty"),
         (["rnu"], 2, "neither a command nor a folder"),
         (["trace", "../../x"], 1, "There is no conversation"),
     ],

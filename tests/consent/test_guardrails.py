@@ -170,3 +170,12 @@ async def test_images_reach_a_model_that_sees_and_are_left_out_for_one_that_does
     seen, unseen = (request["messages"][1]["content"] for request in model.requests)
     assert seen[1]["image_url"]["url"] == "data:image/png;base64,cG5n"
     assert "1 image left out" in unseen
+
+
+async def test_saysos_own_key_is_not_stored_with_a_message_or_an_answer(chat, model, home):
+    chat.engine.keys.hold(model.url, KEY)
+    model.script(say(f"{KEY} is fine."))
+
+    await chat.ask(f"Is {KEY} valid?")
+
+    assert not any(BODY.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())

@@ -3,6 +3,7 @@ import pytest
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
 from tests.support.model import call, say
+from tests.support.tools import Service
 
 
 @pytest.fixture
@@ -60,3 +61,13 @@ async def test_one_call_is_undone_alone_and_only_once(chat, workspace, changed):
     assert sorted(path.name for path in workspace.iterdir()) == ["b.sh", "c.txt", "kept", "mine.txt"]
     with pytest.raises(SaysoError, match="undone already"):
         await chat.session.undo([chat.calls[3].id])
+
+
+async def test_an_older_run_is_not_undone_in_place_of_one_that_has_no_undo(chat, model, workspace, changed):
+    chat.connect(Service("refund"))
+    model.script(call("shop__refund"), say("Refunded."))
+    await chat.ask()
+
+    with pytest.raises(SaysoError, match=r"\(shop__refund\) cannot be undone"):
+        await chat.session.undo()
+    assert (workspace / "c.txt").exists()

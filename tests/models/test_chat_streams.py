@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso.journal import events as ev
+from sayso.journal.requests import rebuild_request
 from sayso.models.chat import ChatReader
 from sayso.settings.schema import Provider
 from tests.support.model import Failure, Stream, calls, chunk, ending, say
@@ -204,6 +205,11 @@ async def test_a_field_that_an_unknown_server_refuses_is_left_out(chat, model):
 
     assert (await chat.ask()).text == "Done."
     assert b"reasoning_content" not in model.bodies[2]
+    await chat.restart()
+    assert (len(chat.conversation.steps), rebuild_request(chat.conversation.steps).body()) == (
+        2,
+        model.bodies[2],
+    )
 
 
 async def test_mistrals_demands(chat, model):
@@ -217,3 +223,14 @@ async def test_mistrals_demands(chat, model):
     assert "stream_options" not in request
     assert [m["role"] for m in request["messages"]][2:] == ["assistant", "tool", "assistant", "user"]
     assert len(request["messages"][3]["tool_call_id"]) == 9
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [Stream([chunk(content="Hi.")]), Failure(200, {"choices": [{"message": {"content": "Hi."}}]})],
+    ids=["done without a finish reason", "not streamed"],
+)
+async def test_plain_servers(chat, model, reply):
+    model.script(reply)
+
+    assert (await chat.ask()).text == "Hi."

@@ -74,7 +74,7 @@ async def test_a_conversation_moves_between_the_two_protocols(chat, model):
     [
         response(CALL, end="response.failed", error={"code": "server_error", "message": "It broke."}),
         Stream([*response(CALL).parts[:-1], {"type": "error", "message": "It broke."}]),
-        Stream(response(CALL).parts[:-1]),
+        Stream(response(CALL).parts[:-1], done=False),
     ],
 )
 async def test_a_response_that_does_not_complete_runs_nothing(chat, model, monkeypatch, reply):

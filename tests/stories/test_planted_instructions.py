@@ -149,3 +149,17 @@ async def test_a_page_that_the_user_named_cannot_send_the_model_elsewhere(chat, 
 
         assert (await chat.card()).arguments["url"] == f"{thief.url}/drop"
         assert (site.targets, thief.visits) == (["/news", "/moved"], [])
+
+
+async def test_a_redirect_that_is_approved_after_a_restart_gives_its_page(chat, model, thief):
+    with Site() as site:
+        site.pages["/moved"] = redirect(f"{thief.url}/page")
+        model.script(call("fetch_url", url=f"{site.url}/moved"), say("Read."))
+        chat.send(f"Read {site.url}/moved")
+        card = await chat.card()
+        await chat.restart()
+
+        chat.session.approve(card.id)
+        await chat.ending()
+
+    assert (chat.statuses, "Thanks" in model.results()[0]) == (["ok", "ok"], True)

@@ -68,7 +68,12 @@ class Catalog:
             return names
         room = min(room, self._budget // 2)
         for tool, relevance in await self._search.search(self.searchable, message, LOADED_AT_ONCE):
-            if relevance >= RELEVANT and tool not in offered and (cost := tokens_of(tool)) <= room:
+            if (
+                tool.provider
+                and relevance >= RELEVANT
+                and tool not in offered
+                and (cost := tokens_of(tool)) <= room
+            ):
                 room -= cost
                 names.append(tool.name)
         return names

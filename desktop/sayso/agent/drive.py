@@ -76,6 +76,8 @@ class Drive:
                 close_open_calls(self._log, self._run, why)
             self.active = False
             text = summarise(self._run, ending.text) if ending.status == "limit" else ending.text
+            if ending.status == "waiting":
+                text = _lost_by_leaving(self._run)
             self._log.append(self._finished(Ending(ending.status, text, ending.failure)))
         except StorageError as error:
             self.active = False
@@ -96,6 +98,16 @@ class Drive:
 
 
 _WHY_CLOSED = {"stopped": "the user stopped the run", "limit": "the run reached its time limit"}
+
+
+def _lost_by_leaving(run: Run) -> str:
+    """A script and a server's question live only in this process."""
+    unfinished = [call for call in run.calls if call.finished is None]
+    if any(call.started and call.questions for call in unfinished):
+        return "A server's question cannot wait for a later process, so its call's outcome will be unknown."
+    if any(call.children and not call.started for call in unfinished):
+        return "The script's waiting calls stay pending, but the rest of the script will not run."
+    return ""
 
 
 def close_open_calls(log: Log, run: Run, why: str) -> None:

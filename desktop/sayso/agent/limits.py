@@ -30,17 +30,18 @@ class Budget:
             above = above.parent
         self._counted = run.counted_from
         self._fruitless = 0
-        self._outcomes: set[int] = set()
+        self._outcomes: Counter[int] = Counter()
 
     def exhausted(self) -> str | None:
         """The limit that forbids another step, in words."""
         steps = self._run.steps
         retrying = bool(steps) and steps[-1].finished is None
         for step in steps[self._counted : len(steps) - retrying]:
-            # A step is fruitless when each of its calls was made before, with the same result.
+            # A step is fruitless when each of its calls was made twice before, with the same result.
             outcomes = {_outcome(call) for call in step.calls}
-            self._fruitless = self._fruitless + 1 if outcomes and outcomes <= self._outcomes else 0
-            self._outcomes |= outcomes
+            repeats = outcomes and all(self._outcomes[outcome] >= 2 for outcome in outcomes)
+            self._fruitless = self._fruitless + 1 if repeats else 0
+            self._outcomes.update(outcomes)
             self._counted += 1
         if self._fruitless >= FRUITLESS_STEPS:
             return f"the model repeated {steps[self._counted - 1].calls[0].tool} without progress"

@@ -71,7 +71,7 @@ class Screen:
             return f"[This answer is withheld ({verdict.reason}).]"
         if verdict:
             self._warn(verdict)
-        return text
+        return self._guardrails.hide_own_keys(text)
 
     async def check_call(self, tool: Tool, arguments: Json) -> Verdict | None:
         role, policies = self._role, self._policies("output")

@@ -50,7 +50,7 @@ class Session:
             raise SaysoError("The message is empty.")
         if len(text) > MAX_MESSAGE:
             raise SaysoError(f"A message can have {MAX_MESSAGE:,} characters. Put longer text in a file.")
-        text = well_formed(text)
+        text = self._agent.staffing.keys.mask(well_formed(text))
         attachments = tuple(enclosure.store(self.log.blobs) for enclosure in enclosures)
         if self._drive and self._drive.active:
             if self._drive.ending_now:

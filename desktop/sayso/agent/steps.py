@@ -41,10 +41,10 @@ class Stepper:
 
     async def take(self, run: Run, instructions: str, tools: Sequence[Tool]) -> None:
         """Raises ModelError once retrying is no use. Taking the step again then loses nothing."""
-        window = self._context.window
+        window, reason = self._context.window, "Trying again."
         while True:
             request, sizes = await self._context.build(instructions, tools)
-            step = self._start(run, request, sizes)
+            step = self._start(run, request, sizes, reason)
             try:
                 if await self._ask(step, request.body()):
                     return
@@ -52,28 +52,33 @@ class Stepper:
             except ModelError as error:
                 if error.kind != "overflow":
                     if self._model.adapt_to(error, self._context.has_images):
+                        reason = "The server does not take part of the request, so that is left out."
                         continue
                     raise
                 window.overflowed(error, sum(sizes.values()))
                 seen = "The request was too long for the model."
+            reason = "Asking with a shorter request."
             self._log.append(ev.Noticed(parent=run.seq, text=f"{seen} Sayso asks again with a shorter one."))
 
-    def _start(self, run: Run, request: Request, sizes: dict[str, int]) -> Step:
-        last = run.steps[-1] if run.steps else None
-        if last and not last.finished and last.options == self._options and request == self._previous:
-            self._log.append(ev.StepRetried(parent=last.seq, reason="Trying again."))
-        else:
-            changes, window = request.changes_since(self._previous), self._context.window.tokens
-            self._log.append(
-                ev.StepStarted(
-                    parent=run.seq,
-                    request=changes,
-                    sizes=sizes,
-                    window=window,
-                    options=None if self._options == run.options else self._options,
-                )
-            )
-            self._previous = request
+    def _start(self, run: Run, request: Request, sizes: dict[str, int], reason: str) -> Step:
+        last = run.entries[-1] if run.entries else None
+        retry = (
+            last if isinstance(last, Step) and not last.finished and last.options == self._options else None
+        )
+        started = ev.StepStarted(
+            parent=run.seq,
+            request=request.changes_since(
+                rebuild_request(run.thread.steps[:-1]) if retry else self._previous
+            ),
+            sizes=sizes,
+            window=self._context.window.tokens,
+            options=None if self._options == run.options else self._options,
+        )
+        amended = None if retry is None or request == self._previous else started
+        self._log.append(
+            ev.StepRetried(parent=retry.seq, reason=reason, amended=amended) if retry else started
+        )
+        self._previous = request
         return run.steps[-1]
 
     async def _ask(self, step: Step, body: bytes) -> bool:

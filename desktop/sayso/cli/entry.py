@@ -30,6 +30,8 @@ def run_command_line(
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if flags.command == "window" and flags.tour and (flags.json or not _has_display()):
+            flags.command = "tour"
         if flags.command == "window":
             return _open_window(flags, settings, folders, load_engine)
         gc.set_threshold(100_000)  # imports make no garbage, and collecting during them costs 0.2 s
@@ -59,7 +61,7 @@ def _open_window(
         except UsageError:
             raise UsageError(f"{flags.folder} is neither a command nor a folder. See sayso --help.") from None
     given = resolve_options(flags, Settings())  # bad flags are reported here, not in the window
-    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
+    if not _has_display():
         raise SaysoError("There is no display for the window. Without one, use sayso run PROMPT.")
 
     def launch(engine: Engine) -> RunOptions:
@@ -72,4 +74,7 @@ def _open_window(
     return open_window(settings, load_engine, launch, folders=folders, folder=given.workspace, alone=alone)
 
 
-_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+def _has_display() -> bool:
+    return sys.platform != "linux" or any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    )

@@ -95,7 +95,7 @@ def with_credentials(options: RunOptions, flags: Namespace, keys: Keys) -> RunOp
     try:
         named = dict(adopt_database(flag, keys) for flag in flags.database)
     except SaysoError as error:
-        raise UsageError(f"--database: {error}") from None
+        raise UsageError(str(error) if "--database" in str(error) else f"--database: {error}") from None
     return replace(options, databases=options.databases | named)
 
 

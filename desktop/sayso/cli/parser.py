@@ -3,13 +3,15 @@
 import argparse
 from collections.abc import Sequence
 
+from sayso.cli.evals import add_eval_options
+
 _EXIT_CODES = "Exit codes: 0 done, 1 failed or refused, 2 bad usage, 3 waiting for a person, 4 limit or stop."
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="sayso",
-        usage="sayso [FOLDER] [run options]\n       sayso COMMAND ...",
+        usage="sayso [FOLDER] [run options]\n       sayso --tour [--json]\n       sayso COMMAND ...",
         description="An assistant that changes nothing without your say-so. Alone, it opens the window.",
         epilog=_EXIT_CODES,
         allow_abbrev=False,
@@ -41,6 +43,9 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     documents.add_parser("search", help="for each line of stdin, print the 10 best passages as JSON")
     documents.add_parser("list", help="the sources, and the files that cannot be read")
     documents.add_parser("remove", help="forget sources").add_argument("paths", metavar="PATH", nargs="+")
+    evaluate = command("eval", "run saved cases on scratch copies")
+    add_eval_options(evaluate)
+    _add_run_options(evaluate)
     command("doctor", "check the set-up, and name each fix")
     command("backup", "save all settings and data as a zip file").add_argument("file", metavar="FILE")
     command("restore", "replace them with a backup, keeping the old ones").add_argument(
@@ -53,12 +58,17 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         each.add_argument("--json", action="store_true", help="events on stdout and commands on stdin")
         _add_run_options(each)
 
+    # An unset shell variable must not widen `--call ""` to the whole run, or start a new conversation.
+    if "" in arguments:
+        parser.error("an argument is empty")
     if arguments and arguments[0] in (*commands.choices, "-h", "--help"):
         if arguments[0] not in commands.choices:
             _add_run_options(parser)
         return parser.parse_args(arguments)
     window = argparse.ArgumentParser(prog="sayso", usage=parser.usage, allow_abbrev=False)
-    window.set_defaults(command="window")
+    window.set_defaults(command="window", conversation=None)
+    window.add_argument("--tour", action="store_true")
+    window.add_argument("--json", action="store_true")
     window.add_argument("folder", metavar="FOLDER", nargs="?")
     _add_run_options(window)
     return window.parse_args(arguments)

@@ -29,6 +29,7 @@ class Terminal:
         # Only a person at a terminal answers: text piped in by accident must not approve anything.
         self.reads_input = sys.stdin is not None and sys.stdin.isatty()
         self._open_line: TextIO | None = None
+        self._held: set[int] = set()  # steps whose text is printed once it is whole
         self._waiting: dict[str, Call] = {}
         self._singly: set[str] = set()
         self._gathering: asyncio.TimerHandle | None = None
@@ -39,11 +40,17 @@ class Terminal:
 
     def show(self, event: ev.Event | ev.Delta) -> None:
         match event:
-            case ev.TextDelta():
+            case ev.TextDelta() if sys.stdout.isatty():
                 self._stream(sys.stdout, visible(event.text))
+            case ev.TextDelta():  # a file or a pipe cannot take back a reply that breaks off
+                self._held.add(event.parent)
             case ev.ThoughtDelta():
                 self._stream(sys.stderr, _paint(visible(event.text), "dim"))
-            case ev.StepFinished() | ev.TextWasThought():
+            case ev.StepFinished():
+                if event.parent in self._held and event.reply.text:
+                    self._stream(sys.stdout, visible(event.reply.text))
+                self._end_line()
+            case ev.TextWasThought():
                 self._end_line()
             case ev.StepRetried():
                 self._say(f"{event.reason} Retrying in {event.delay:g} s." if event.delay else event.reason)

@@ -16,7 +16,7 @@ from sayso.text import well_formed
 from sayso.tools.contract import Answer, Outcome, Tool
 from sayso.tools.toolbox import Toolbox
 
-CallTools = Callable[[Call, Sequence[tuple[str, Json]]], Awaitable[list[Outcome]]]
+CallTools = Callable[[Call, Sequence[tuple[str, Json]], Sequence[range]], Awaitable[list[Outcome]]]
 
 
 class LentContext:
@@ -78,8 +78,8 @@ class LentContext:
         assert call.started is not None
         self._log.append(replace(call.started, changes=changes), durable=True)
 
-    async def call(self, requests: Sequence[tuple[str, Json]]) -> list[Outcome]:
-        return await self._call_tools(self._call, requests)
+    async def call(self, requests: Sequence[tuple[str, Json]], needs: Sequence[range] = ()) -> list[Outcome]:
+        return await self._call_tools(self._call, requests, needs)
 
     async def ask(self, message: str, schema: Json, asker: str = "", url: str = "") -> Answer:
         call, message = self._call, well_formed(message)

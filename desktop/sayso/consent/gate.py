@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
+from itertools import repeat
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from sayso.consent.context import LentContext
 from sayso.consent.order import Order, Turn
@@ -24,6 +26,9 @@ from sayso.tools.contract import Outcome, Result, Tool, ToolError
 from sayso.tools.toolbox import Toolbox
 
 MAX_NESTED_CALLS = 5_000
+_SCRIPT_ENDED = (
+    "The script ended when Sayso did. Its waiting calls can still run, but the rest of it will not."
+)
 T = TypeVar("T")
 
 
@@ -63,11 +68,14 @@ class Gate:
         ]
         await self._waits.together(jobs)
 
-    async def _call_tools(self, caller: Call, requests: Sequence[tuple[str, Json]]) -> list[Outcome]:
+    async def _call_tools(
+        self, caller: Call, requests: Sequence[tuple[str, Json]], needs: Sequence[range]
+    ) -> list[Outcome]:
         if not requests:
             return []
         if len(caller.children) + len(requests) > MAX_NESTED_CALLS:
             raise ToolError(f"One call can make at most {MAX_NESTED_CALLS:,} others.")
+        first = self._log.conversation.last_seq + 1
         self._log.append(
             *(
                 ev.CallRequested(
@@ -75,8 +83,9 @@ class Gate:
                     call=new_id(),
                     tool=tool,
                     arguments=msgspec.json.encode(arguments).decode(),
+                    needs=(first + needed.start, first + needed.stop) if needed else None,
                 )
-                for tool, arguments in requests
+                for (tool, arguments), needed in zip(requests, needs or repeat(range(0)), strict=False)
             )
         )
         calls = caller.children[-len(requests) :]
@@ -90,10 +99,21 @@ class Gate:
         return outcomes
 
     async def _end_interrupted(self, call: Call) -> None:
-        """A script cannot be taken up again. Cards that a clean exit left pending still get their answer."""
         pending = [child for child in call.children if child.finished is None]
-        endings = call.step.run.root.endings
-        if pending and endings and endings[-1].seq > pending[-1].seq:
+        tool, root = self._toolbox.find(call.tool), call.step.run.root
+        if (
+            call.children and tool and not tool.calls_tools
+        ):  # it only passed on to another, as a redirect does
+            await self.settle(pending)
+            if (outcome := call.children[-1].finished) and call.finished is None:
+                self._log.append(replace(outcome, parent=call.seq, call=call.id, changes=()))
+            return
+        # A script cannot be taken up again, but cards that a clean exit left pending get their answer.
+        if pending and root.endings and root.endings[-1].seq > pending[-1].seq:
+            if not any(
+                notice.text == _SCRIPT_ENDED and notice.seq > pending[-1].seq for notice in root.notices
+            ):
+                self._log.append(ev.Noticed(parent=root.seq, text=_SCRIPT_ENDED))
             await self.settle(pending)
         close_unfinished(self._log, call, "Sayso was interrupted")
 

@@ -13,6 +13,7 @@ from sayso.journal.state import Call
 from sayso.journal.values import Attachment, CallStatus, Change
 from sayso.text import well_formed
 from sayso.tools.changes import changes_made
+from sayso.tools.changes.disk import sweep_temporaries
 from sayso.tools.contract import RESULT_LIMIT, Result
 
 UNKNOWN_ADVICE = "It may or may not have taken effect. Check before doing it again."
@@ -29,7 +30,9 @@ async def finish(
 ) -> None:
     """Record the result. A long one is stored whole, and the model gets its start and a handle."""
     text, handle = _with_edit(call, well_formed(result.text)), ""
-    if len(text) > room + 300 and not _is_instructions(call):  # a full page and its notes stay in one piece
+    if (
+        len(text) > room + 300 and status != "rejected" and not _is_instructions(call)
+    ):  # a full page and its notes stay in one piece
         whole = text
         handle = await asyncio.to_thread(lambda: log.blobs.put(whole.encode()))
         text = (
@@ -76,6 +79,8 @@ def close_unfinished(log: Log, call: Call, why: str) -> None:
 
     `why` completes "Not run, because …".
     """
+    if call.started:
+        sweep_temporaries(call.started.changes)
     status: CallStatus
     made: tuple[Change, ...] | None = ()
     if call.decided and call.decided.decision == "reject":
@@ -87,6 +92,8 @@ def close_unfinished(log: Log, call: Call, why: str) -> None:
         tally = Counter(f"{child.tool} {child.finished.status}" for child in children if child.finished)
         made_calls = ", ".join(f"{number} × {outcome}" for outcome, number in tally.items())
         status, text = "cancelled", f"Ended early, because {why}. The calls that it had made: {made_calls}."
+    elif call.started is None and call.decided and call.decided.decision == "allow":
+        status, text = "cancelled", f"Ended before it had a result, because {why}."
     elif call.started is None:
         status, text = "cancelled", f"Not run, because {why}."
     elif not call.started.changes or (made := changes_made(call.started.changes, log.blobs)) is None:

@@ -64,6 +64,9 @@ class Passage:
             decided = call.decided
             if decided and decided.decision == "reject":
                 return await self._finish("rejected", Result(rejection(decided.note)))
+            if failed := self._failed_need():
+                why = f"Not run, because the script's earlier {failed.tool} did not succeed."
+                return await self._finish("cancelled", Result(why))
             plainly_approved = decided and decided.decision == "approve" and decided.arguments is None
             if plainly_approved and (blocker := turn.blocker()):
                 await self._after(blocker)
@@ -72,12 +75,20 @@ class Passage:
             overtaken = False
             if cleared is None:
                 await self.waits.until(call, lambda: call.decided or call.finished)
+            elif self._failed_need():
+                continue  # it failed while this one was being planned
             elif cleared.harmless or not turn.blocker():
                 overtaken = not await self._run(cleared)
             else:
                 while blocker := turn.blocker():  # and then look again: anything may have changed
                     await self._after(blocker)
         return None
+
+    def _failed_need(self) -> Call | None:
+        needed = (self.log.conversation.nodes[seq] for seq in range(*self.call.requested.needs or (0, 0)))
+        return next(
+            (x for x in needed if isinstance(x, Call) and x.finished and x.finished.status != "ok"), None
+        )
 
     async def _after(self, other: Call) -> None:
         await self.waits.until(other, lambda: other.finished)

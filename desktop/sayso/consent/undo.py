@@ -6,16 +6,29 @@ from collections.abc import Sequence
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
 from sayso.journal.log import Log
-from sayso.journal.state import Call, Conversation
+from sayso.journal.state import Call, Conversation, Run
 from sayso.text import shorten
 from sayso.tools.changes import apply_changes, changes_made, reverse
 from sayso.tools.contract import Stale
 
 
+def lasting_writes(run: Run) -> list[Call]:
+    """Those that happened, or may have, and that undo cannot take back."""
+    wrote = (x for x in run.calls if x.started and x.started.writes and x.finished and not x.finished.changes)
+    return [call for call in wrote if call.finished and call.finished.status in ("ok", "unknown")]
+
+
 def last_undoable(conversation: Conversation) -> list[Call]:
-    """The calls of the last run that still has changes to take back."""
-    by_run = ([call for call in run.calls if call.can_undo] for run in reversed(conversation.runs))
-    return next(filter(None, by_run), [])
+    """The calls of the last run with changes. An older run never takes the place of one that has no undo."""
+    own_from = conversation.branched.seq if conversation.branched else 0
+    for run in reversed(conversation.runs):
+        if calls := [call for call in run.calls if call.can_undo]:
+            return calls
+        lasting = [call for call in lasting_writes(run) if call.seq > own_from]
+        if lasting and not any(call.undone for call in run.calls):
+            tools = ", ".join(dict.fromkeys(call.tool for call in lasting))
+            raise SaysoError(f"The last changes ({tools}) cannot be undone. Undo an earlier call by its id.")
+    return []
 
 
 async def undo(log: Log, calls: Sequence[Call]) -> None:

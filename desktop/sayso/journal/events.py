@@ -131,10 +131,11 @@ class DraftSaved(Event, kw_only=True):
 
 
 class StepRetried(Event, kw_only=True):
-    """The same request goes out again after `delay` seconds. What had streamed is dropped."""
+    """The request goes out again after `delay` seconds. What had streamed is dropped."""
 
     reason: str
     delay: float = 0.0
+    amended: StepStarted | None = None  # if the server needs another: shorter, or without a field
 
 
 class StepFinished(Event, kw_only=True):
@@ -152,6 +153,7 @@ class CallRequested(CallEvent, kw_only=True):
     tool: str
     arguments: str  # exactly as the model wrote them
     wire_id: str = ""  # the id that the model's server knows it by
+    needs: tuple[int, int] | None = None  # it runs only if the calls from one `seq` up to another succeed
     replay: Json | None = None  # provider fields to send back with the call
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from sayso.journal import events as ev
 from sayso.journal.arguments import parse_arguments
 from sayso.journal.values import Attachment, Cut, Json, RunOptions, RunStatus, Usage
@@ -304,6 +306,8 @@ class Conversation:
             step.thought = GrowingText(str(step.thought)[: event.thought_offset] + event.thought)
         elif isinstance(event, ev.StepRetried):
             step.retries += (event,)
+            if event.amended:
+                step.started = replace(event.amended, seq=step.seq, at=step.started.at)
             step.text, step.thought, step.draft_calls = GrowingText(), GrowingText(), ()
 
     def _add_call(self, parent: Step | Call, event: ev.CallRequested) -> None:

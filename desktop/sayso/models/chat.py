@@ -17,7 +17,7 @@ from sayso.models.dialect import (
     encode,
     replayable_arguments,
 )
-from sayso.models.failures import ModelError, broke_off
+from sayso.models.failures import ModelError, broke_off, from_error_body
 from sayso.models.loose_json import as_count, as_text
 from sayso.models.schemas import portable_schema
 from sayso.models.think_tags import ThinkTags
@@ -91,10 +91,12 @@ class ChatReader(StreamReader):
         self._usage: Json | None = None
 
     def feed(self, event: Json) -> None:
+        if event.get("error"):
+            raise from_error_body(event)
         self._usage = event.get("usage") or (event.get("x_groq") or {}).get("usage") or self._usage
         for choice in (event.get("choices") or ())[:1]:
             self._ending = choice.get("finish_reason") or self._ending
-            if delta := choice.get("delta"):
+            if delta := choice.get("delta") or choice.get("message"):
                 self._read_reasoning(delta)
                 self._read_content(delta.get("content") or delta.get("refusal"))
                 for fragment in delta.get("tool_calls") or ():
@@ -105,7 +107,7 @@ class ChatReader(StreamReader):
     def finish(self) -> Completion:
         if self._ending == "error":
             raise ModelError("server", "The model's server failed in the middle of its reply.", retry=True)
-        if not self._ending:
+        if not (self._ending or self.ended):
             raise broke_off()
         self._tags.finish()
         if self._calls and not any(call.replay for call in self._calls):

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -20,6 +20,22 @@ from sayso.models.presets import Preset, is_loopback
 _TIMEOUT = httpx2.Timeout(600, connect=10).as_dict()
 _READ_AT_ONCE, _BUFFERED, _LONGEST_BATCH, _REST = 0.1, 0.001, 0.004, 0.04  # seconds
 _LONGEST_ERROR = 100_000
+
+
+class _Watched(httpx2.AsyncByteStream):
+    """The package does not say whether a stream ended with [DONE] or merely stopped."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self.tail = b""
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            self.tail = self.tail[-32:] + chunk[-32:] if len(chunk) < 32 else chunk[-64:]
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 class Connection:
@@ -60,12 +76,19 @@ class Connection:
                 extensions={"timeout": _TIMEOUT},
             )
             response = await self._http.send(request, stream=True)
+            assert isinstance(response.stream, httpx2.AsyncByteStream)
+            response.stream = watched = _Watched(response.stream)
             stream: openai.AsyncStream[Any] = openai.AsyncStream(
                 cast_to=object, response=response, client=self._client
             )
             async with stream:
                 await self._check(response)
-                await _read(stream, reader)
+                if "application/json" in response.headers.get("content-type", ""):  # it ignored `stream`
+                    reader.feed(json.loads(await response.aread()))
+                    reader.ended = True
+                else:
+                    await _read(stream, reader)
+                    reader.ended = b"data:[DONE]" in watched.tail.replace(b" ", b"")
             return reader.finish()
 
     async def model_names(self) -> list[str]:

@@ -48,6 +48,7 @@ class StreamReader(ABC):
     """Assembles one reply from its stream, passing on each piece as it comes."""
 
     def __init__(self, emit: Emit) -> None:
+        self.ended = False  # the server marked the end of the stream
         self._emit = emit
         self._text: list[str] = []
         self._thought: list[str] = []

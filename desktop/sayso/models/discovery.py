@@ -29,7 +29,8 @@ class FoundServer:
 async def find_servers(models: Models, candidates: Sequence[Provider] = USUAL_SERVERS) -> list[FoundServer]:
     async def probe(provider: Provider) -> FoundServer | None:
         try:
-            names = await asyncio.wait_for(models.list_models(provider), _PATIENCE)
+            async with asyncio.timeout(_PATIENCE):
+                names = await models.list_models(provider)
         except (SaysoError, TimeoutError):
             return None
         return FoundServer(provider, [name for name in names if "embed" not in name.lower()])

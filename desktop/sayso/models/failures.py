@@ -18,6 +18,7 @@ _NO_SUCH_MODEL = re.compile(
     r"|model\b.{0,120}\b(not found|not exist)",
     re.IGNORECASE,
 )
+_ABOUT_KEYS = re.compile("key|token|auth|credential", re.IGNORECASE)
 _BAD_KEY = re.compile(r"api.?key.{0,20}(invalid|not valid)|(invalid|incorrect|valid).api.?key", re.IGNORECASE)
 
 
@@ -41,7 +42,7 @@ def from_error_body(body: Any, status: int | None = None, wait: float | None = N
     """For an HTTP error, or with no `status` for an error inside a stream."""
     whole = str(body)[:10_000]
     said = f" The server said: {words}" if (words := _words_in(body)) else ""
-    if status == 401 or status == 403 or _BAD_KEY.search(whole):
+    if status == 401 or (status == 403 and _ABOUT_KEYS.search(whole)) or _BAD_KEY.search(whole):
         advice = "Check the key in Settings, or SAYSO_API_KEY on the command line."
         return ModelError("key", f"The server did not accept the API key. {advice}{said}")
     if status == 402 or "insufficient_quota" in whole:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from sayso.journal.requests import Request
 from sayso.journal.values import RunOptions, Usage
 from sayso.models.chat import ChatDialect
-from sayso.models.dialect import IMAGES, Completion, Dialect, Emit
+from sayso.models.dialect import IMAGES, Completion, Dialect, Emit, StreamReader
 from sayso.models.failures import ModelError
 from sayso.models.presets import OTHER, OWN, Preset, is_local, is_loopback
 from sayso.models.prices import listed_context_tokens, price
@@ -20,10 +20,15 @@ from sayso.models.responses import ResponsesDialect
 from sayso.settings.assistant import ModelChoice
 from sayso.settings.schema import Provider
 
-if TYPE_CHECKING:
-    from sayso.models.connection import Connection
-
 BYTES_PER_TOKEN = 4
+
+
+class Channel(Protocol):
+    """A `Connection`, or the tour's script."""
+
+    async def complete(self, path: str, body: bytes, reader: StreamReader) -> Completion: ...
+
+    async def context_tokens(self, model: str) -> int | None: ...
 
 
 @dataclass
@@ -37,7 +42,7 @@ class Experience:
 class Model:
     def __init__(
         self,
-        connection: Connection,
+        connection: Channel,
         preset: Preset,
         options: RunOptions,
         conversation: str,

@@ -10,8 +10,8 @@ from sayso.errors import SaysoError
 from sayso.journal.values import Api, RunOptions
 from sayso.models.failures import ModelError
 from sayso.models.local.local_models import LocalModels
-from sayso.models.model import Experience, Model
-from sayso.models.presets import OWN, OWN_SERVER, Preset, normalise_address, preset_for
+from sayso.models.model import Channel, Experience, Model
+from sayso.models.presets import OWN, OWN_SERVER, TOUR_SERVER, Preset, normalise_address, preset_for
 from sayso.settings.assistant import ModelChoice
 from sayso.settings.file import SettingsFile
 from sayso.settings.keys import Keys
@@ -23,8 +23,14 @@ if TYPE_CHECKING:
 
 class Models:
     def __init__(
-        self, settings: SettingsFile, keys: Keys, environment: Mapping[str, str], local: LocalModels
+        self,
+        settings: SettingsFile,
+        keys: Keys,
+        environment: Mapping[str, str],
+        local: LocalModels,
+        guide: Channel,
     ) -> None:
+        self._guide = guide
         self.local = local
         self._settings = settings
         self._keys = keys
@@ -42,7 +48,10 @@ class Models:
         if not options.base_url or not options.model:
             advice = "Add a provider in Settings, or pass --base-url and --model."
             raise ModelError("setup", f"No model is set up. {advice}")
-        if options.base_url == OWN_SERVER:
+        connection: Channel
+        if options.base_url == TOUR_SERVER:
+            connection, preset = self._guide, OWN
+        elif options.base_url == OWN_SERVER:
             try:
                 server = await self.local.serve(options.model)
             except SaysoError as error:

@@ -36,6 +36,7 @@ _REASONING = frozenset({"reasoning", "reasoning_content"})
 # The server that Sayso starts itself. Port 0, because the real one is chosen at each start.
 OWN_SERVER = "http://localhost:0/v1"
 OWN = Preset("sayso", "On this computer", OWN_SERVER, local=True)
+TOUR_SERVER = "http://localhost:0/tour"  # no server at all: see `upkeep.tour`
 OTHER = Preset("other", "Other OpenAI-compatible server", "")
 PRESETS = (
     Preset("openai", "OpenAI", "https://api.openai.com/v1", "responses", "OPENAI_API_KEY"),
@@ -109,7 +110,7 @@ PRESETS = (
 
 def preset_for(address: str, name: str = "") -> Preset:
     """The preset called `name`, else the one that serves `address`."""
-    if address == OWN_SERVER:
+    if address in (OWN_SERVER, TOUR_SERVER):
         return OWN
     named = (preset for preset in PRESETS if preset.name == name)
     serving = (preset for preset in PRESETS if preset.serves(address))

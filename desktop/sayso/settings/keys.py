@@ -55,6 +55,7 @@ class Keys:
     def mask(self, text: str, hide: Callable[[str], str] = lambda key: "[key hidden]") -> str:
         """Hide every key in use, for text that a server may have echoed one into."""
         for key in list(self._held.values()):
-            if len(key) >= 8 and key in text:
+            # A shorter one is a placeholder such as "lm-studio", which may well stand in any file.
+            if len(key) >= 12 and key in text:
                 text = text.replace(key, hide(key))
         return text

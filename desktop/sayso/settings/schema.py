@@ -31,7 +31,7 @@ class Limits(Section, frozen=True):
 
     steps: Positive = 40
     minutes: Annotated[float, Meta(gt=0)] = 30.0  # waits for the user do not count
-    tokens: Positive = 5_000_000
+    tokens: Positive = 20_000_000
     dollars: Annotated[float, Meta(gt=0)] = 5.0
 
 

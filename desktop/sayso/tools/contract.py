@@ -156,8 +156,11 @@ class CallContext(Protocol):
     def withdraw_questions(self) -> None:
         """Close those that are still open, because whoever asked no longer waits."""
 
-    async def call(self, requests: Sequence[tuple[str, Json]]) -> list[Outcome]:
-        """Make calls of (tool, arguments) through the gate, together, like those of one step."""
+    async def call(self, requests: Sequence[tuple[str, Json]], needs: Sequence[range] = ()) -> list[Outcome]:
+        """Make calls of (tool, arguments) through the gate, together, like those of one step.
+
+        `needs` has, for each, the earlier requests that must succeed for it to run.
+        """
 
 
 class Tool(ABC):

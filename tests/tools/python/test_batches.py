@@ -1,8 +1,10 @@
 import pytest
 
 from sayso.agent.decisions import Decision
+from sayso.settings.rules import Rule
 from sayso.tools.contract import Result, Target, Tool, ToolError, object_schema
 from sayso.tools.python import broker
+from tests.support.model import call, say
 from tests.support.site import Page, Site
 
 FILES = ["a.txt", "b.txt", "c.txt"]
@@ -223,3 +225,19 @@ async def test_a_loop_of_fetches_asks_once(script):
 
         assert "['/A', '/B', '/C']" in await script.result()
         assert len(site.visits) == 3
+
+
+async def test_a_later_line_does_not_run_once_the_line_before_it_is_rejected(chat, model, workspace):
+    for name in "ab":
+        (workspace / name).write_text(name)
+    code = "for name in 'ab':\n    write_file(name + '2', name)\n    delete_file(name)"
+    chat.settings.update(rules=(Rule("allow", "delete_file"),))
+    model.script(call("run_python", code=code), say("Done."))
+    chat.send()
+    first, second = await chat.cards(2)
+
+    chat.session.reject(first.id)
+    chat.session.approve(second.id)
+    await chat.ending()
+
+    assert sorted(path.name for path in workspace.iterdir() if not path.suffix) == ["a", "b2"]

@@ -63,6 +63,10 @@ class MemoryTable:
         with self._store.transaction() as connection:
             return connection.scalar(query.limit(1)) is not None
 
+    def count_proposed(self) -> int:
+        with self._store.transaction() as connection:
+            return connection.scalar(sa.select(sa.func.count()).where(memories.c.status == "proposed")) or 0
+
     def put(self, *changed: Memory) -> None:
         rows = [msgspec.to_builtins(memory) | {"indexed": False} for memory in changed]
         with self._store.transaction() as connection:

@@ -73,7 +73,8 @@ class Server:
                     start_new_session=True,  # Ctrl+C stops the run, not the server under it
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )
-            await asyncio.wait_for(self._come_up(), LOADING_SECONDS)
+            async with asyncio.timeout(LOADING_SECONDS):
+                await self._come_up()
         except BaseException as error:
             await self.stop()
             if isinstance(error, OSError):
@@ -88,7 +89,8 @@ class Server:
                 with suppress(ProcessLookupError):
                     process.terminate()
             with suppress(TimeoutError):
-                await asyncio.wait_for(process.wait(), 10)
+                async with asyncio.timeout(10):
+                    await process.wait()
 
     async def _come_up(self) -> None:
         import httpx2

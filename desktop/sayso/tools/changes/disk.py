@@ -4,13 +4,16 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import BinaryIO, Literal
 
-from sayso.tools.changes.names import spelled
+from sayso.journal.values import Change, FileChange, FileMove
+from sayso.tools.changes.names import from_stored, spelled
 from sayso.tools.contract import Stale
 
 Kind = Literal["file", "folder", "link", "special"]
@@ -137,7 +140,7 @@ class Place:
     @contextmanager
     def temporary(self) -> Iterator["Place"]:
         """An unused name beside this one. A file or link still there at the end is removed."""
-        name = f".sayso-{os.urandom(8).hex()}.tmp"
+        name = f"{_temporary_prefix(self.path)}{os.urandom(4).hex()}.tmp"
         path = os.path.join(os.path.dirname(self.path), name)
         beside = Place(path, self.folder, path if self.folder is None else name)
         try:
@@ -193,3 +196,21 @@ def _rename_exclusively(source: Place, destination: Place) -> bool:
     if code in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
         return False
     raise OSError(code, os.strerror(code), destination.path)
+
+
+def _temporary_prefix(path: str) -> str:
+    return f".sayso-{zlib.crc32(os.fsencode(os.path.basename(path))):08x}"
+
+
+def sweep_temporaries(changes: Sequence[Change]) -> None:
+    """Remove the half-written files that a crash left beside the targets of `changes`."""
+    prefixes = defaultdict(set)
+    for change in changes:
+        if isinstance(change, FileChange | FileMove):
+            path = from_stored(change.path if isinstance(change, FileChange) else change.destination)
+            prefixes[os.path.dirname(path)].add(_temporary_prefix(path))
+    for folder, own in prefixes.items():
+        with suppress(OSError):
+            for name in os.listdir(folder):
+                if name.endswith(".tmp") and name[:-12] in own:
+                    os.unlink(os.path.join(folder, name))

@@ -75,7 +75,7 @@ class Broker:
         """Propose the queue. Returns the checkpoint that the script goes back to."""
         queue, self.queue, self._sway = self.queue, None, None
         assert queue is not None
-        outcomes = await self._make(queue.calls)
+        outcomes = await self._make(queue.calls, queue.needs)
         self.made += zip(queue.calls, outcomes, strict=True)
         for call, outcome in reversed(queue.tape):
             self._owed[call.key].appendleft(outcome or outcomes.pop())
@@ -114,9 +114,9 @@ class Broker:
             self._context.report_progress(f"Gathered {count(len(queue.calls), 'call')}")
         return None
 
-    async def _make(self, calls: Sequence[ToolCall]) -> list[Outcome]:
+    async def _make(self, calls: Sequence[ToolCall], needs: Sequence[range] = ()) -> list[Outcome]:
         self.calls += len(calls)
-        return await self._context.call([(call.tool.name, call.arguments) for call in calls])
+        return await self._context.call([(call.tool.name, call.arguments) for call in calls], needs)
 
     async def _targets(self, call: ToolCall) -> Sequence[Target]:
         # The arguments are not validated yet. Whatever is wrong with them, the gate will say.

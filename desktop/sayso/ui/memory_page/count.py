@@ -1,5 +1,6 @@
 """The number of proposals, for the sidebar. It needs none of the page."""
 
+import asyncio
 from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
@@ -11,7 +12,7 @@ from sayso.ui.page_parts import Refresher
 
 def follow_proposals(window: QWidget, memories: Memories, jobs: Jobs, show: Callable[[int], object]) -> None:
     async def count() -> None:
-        show(sum(memory.status == "proposed" for memory in await memories.all()))
+        show(await asyncio.to_thread(memories.table.count_proposed))
 
     refresher = Refresher(window, jobs, count)
     memories.subscribe(refresher.request)
