@@ -104,8 +104,8 @@ def _next_line(messages: list[Json]) -> _Line:
             )
         case 4 if "rejected this call" in results[-1]:
             return _Line(
-                "Here is the offer without that address. **Approve it**, and the clinic's server will ask you "
-                "how to reach the client.",
+                "Here is the offer without that address. **Approve it**, and the clinic's server will ask "
+                "you how to reach the client.",
                 (("clinic__offer_slot", offer),),
             )
     sent = "Offered A-104" in results[-1]

@@ -6,6 +6,7 @@ from sayso.agent.attachments import Enclosure
 from sayso.settings.rules import Rule
 from sayso.tools.web import fetch, pages
 from tests.support.chat import eventually
+from tests.support.documents import make_pdf
 from tests.support.model import call, say
 from tests.support.site import STALL, Page, redirect
 
@@ -171,3 +172,12 @@ async def test_stop_ends_a_fetch(chat, model, site):
     chat.session.stop()
 
     assert (await chat.ending()).status == "stopped"
+
+
+async def test_a_pdf_is_read_by_its_pages(chat, model, site, tmp_path):
+    site.pages["/a.pdf"] = Page(make_pdf(tmp_path / "a.pdf", "One", "Two").read_bytes(), "application/pdf")
+    model.script(call("fetch_url", url=f"{site.url}/a.pdf"), say("Read."))
+
+    await chat.ask(f"Read {site.url}/a.pdf")
+
+    assert chat.results[0].split() == ["[p.", "1]", "One", "[p.", "2]", "Two"]

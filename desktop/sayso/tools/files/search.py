@@ -78,7 +78,7 @@ class _Search:
             notes.append(f"{reason}, at {place}. The counts are incomplete.")
         scope = f" ({count(self._searched, 'file')} searched)"
         text = self._findings.text(scope, notes + self._walk.omissions.notes())
-        title = f"Searched {name} for {shorten(self._pattern, 60)}"
+        title = f"Searched {'the workspace' if name == '.' else name} for {shorten(self._pattern, 60)}"
         return Result(text, title, self._findings.detail, self._findings.matches)
 
     def _search_folder(self) -> None:

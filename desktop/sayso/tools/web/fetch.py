@@ -92,7 +92,8 @@ class FetchUrl(Tool):
         if not response.ok:
             raise ToolError(f"{url} answered {response.status_text}.")
         try:
-            text = await asyncio.wait_for(asyncio.to_thread(readable_text, response, url), FETCH_SECONDS)
+            async with asyncio.timeout(FETCH_SECONDS):
+                text = await asyncio.to_thread(readable_text, response, url)
         except TimeoutError:
             raise ToolError(f"The page is too intricate to read within {FETCH_SECONDS:g} s.") from None
         return Result(text or "[It is empty.]", title, count(len(text), "character"), text)

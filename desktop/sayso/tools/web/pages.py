@@ -1,8 +1,11 @@
 """From a response to the text that a model can read."""
 
 import re
+import tempfile
+from pathlib import Path
 
 from sayso.tools.contract import ToolError
+from sayso.tools.formats import Unreadable, read_document
 from sayso.tools.reading.decoding import NotText
 from sayso.tools.web.http import Response
 
@@ -19,6 +22,8 @@ def readable_text(response: Response, url: str) -> str:
         not response.media_type and _LOOKS_LIKE_HTML.match(response.body)
     ):
         return _page_text(response, url) or "[The page has no text. It may need JavaScript.]"
+    if response.body.startswith(b"%PDF-"):
+        return _pdf_text(response.body, url)
     try:
         if _BINARY_TYPES.match(response.media_type):
             raise NotText
@@ -26,6 +31,15 @@ def readable_text(response: Response, url: str) -> str:
     except NotText:
         kind = response.media_type or "binary data"
         raise ToolError(f"{url} is {kind} ({len(response.body):,} bytes), not text.") from None
+
+
+def _pdf_text(content: bytes, url: str) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "page.pdf")).write_bytes(content)
+        try:
+            return "\n\n".join(f"[{part.label}]\n{part.text}" for part in read_document(path))
+        except Unreadable as error:
+            raise ToolError(f"{url} is a PDF that cannot be read: it is {error.problem}.") from None
 
 
 def _page_text(response: Response, url: str) -> str:
