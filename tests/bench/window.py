@@ -60,7 +60,7 @@ def part_{n}(rows: list[int]) -> int:
 
 def environment(home):
     shown = sys.platform != "linux" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
-    added = {"SAYSO_HOME": home, "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
+    added = {"SAYSO_HOME": home, "SAYSO_LOCAL_SERVERS": "", "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     return inherited | added | ({} if shown else {"QT_QPA_PLATFORM": "offscreen"})
 

@@ -1,3 +1,5 @@
+import traceback
+
 import pytest
 
 from sayso.ui.theme import Theme
@@ -26,7 +28,7 @@ def start(qapp, qtbot, theme, model, workspace):
         yield start
         for driver in opened:
             driver.close()
-    assert faults == []
+    assert faults == [], "".join(traceback.format_exception(faults[0].get("exception")))
 
 
 @pytest.fixture

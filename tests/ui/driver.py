@@ -23,6 +23,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
+    QComboBox,
+    QFileDialog,
     QLabel,
     QLineEdit,
     QMenu,
@@ -40,6 +42,8 @@ from sayso.ui.collector import Collector
 from sayso.ui.sidebar import ConversationList
 from sayso.ui.theme import Theme
 from sayso.ui.transcript.view import Transcript
+
+os.environ.setdefault("SAYSO_LOCAL_SERVERS", "")  # the first-run page asks only servers that a test names
 
 
 @cache
@@ -88,8 +92,8 @@ class Driver:
         self.theme = theme or Theme(app, "light")
         self.timeout = timeout
         self.engine = None
-        self._application = Application(self.theme, self.settings, folders)
-        self.window = self._application.window
+        self.application = Application(self.theme, self.settings, folders)
+        self.window = self.application.window
         if options.get("workspace"):
             options["workspace"] = str(options["workspace"])
 
@@ -101,10 +105,10 @@ class Driver:
         self.window.resize(1440, 900)
         self.window.show()
         self._task = asyncio.ensure_future(
-            self._application.run(load, lambda engine: RunOptions(**options), notify=False)
+            self.application.run(load, lambda engine: RunOptions(**options), notify=False)
         )
         if wait:
-            self.until(lambda: self._application.ready or self._task.done())
+            self.until(lambda: self.application.ready or self._task.done())
 
     def __enter__(self):
         return self
@@ -155,6 +159,7 @@ class Driver:
     def ready_button(self, name, index=0):
         """A button, once it has stopped ignoring input."""
         self.until(lambda: not self.find(name, QAbstractButton, index).property("settling"))
+        self.until(lambda: not self.find(name, QAbstractButton, index).rect().isEmpty())  # laid out
         return self.find(name, QAbstractButton, index)
 
     def click(self, name, index=0):
@@ -187,6 +192,26 @@ class Driver:
         menu: QMenu = button.menu()
         menu.aboutToShow.emit()
         next(action for action in menu.actions() if action.text().startswith(entry)).trigger()
+
+    def command(self, title):
+        """Choose an entry of the menu bar."""
+        next(action for action in self.window.menus.commands if action.text() == title).trigger()
+
+    def choose(self, name, text):
+        """Choose the entry that starts with `text` in a drop-down list."""
+        choice = self.find(name, QComboBox)
+        choice.setCurrentIndex(choice.findText(text, Qt.MatchFlag.MatchStartsWith))
+        choice.activated.emit(choice.currentIndex())
+
+    def settings_tab(self, title):
+        self.window.show_page("Settings").show_section(title)
+
+    def give_files(self, *paths):
+        """Answer the file dialog that is open."""
+        dialog = self.until(lambda: self.widgets(QFileDialog))[0]
+        dialog.fileSelected.emit(str(paths[0]))
+        dialog.filesSelected.emit([*map(str, paths)])
+        dialog.close()
 
     @property
     def transcript(self):

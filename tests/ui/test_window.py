@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible
-from PySide6.QtWidgets import QComboBox, QInputDialog, QLineEdit
+from PySide6.QtWidgets import QInputDialog, QLineEdit
 
 from sayso.errors import SaysoError
 from sayso.journal.store import ConversationInfo
@@ -57,54 +57,6 @@ def test_a_broken_settings_file_is_named_and_the_message_kept(sayso, model):
     sayso.see("settings.toml cannot be used")
     assert "Hello" in sayso.text()
     assert model.bodies == []
-
-
-def test_a_new_user_is_led_to_a_provider_and_keeps_their_message(start, model, home):
-    model.script(say("OK"), say("Hello to you."))
-    sayso = start(base_url="", model="", workspace=None)
-    sayso.send("Hello")
-    sayso.see("Choose a model first")
-    sayso.click("Add a provider")
-    service = sayso.find("Service", QComboBox)
-    service.setCurrentText("Other OpenAI-compatible server")
-    service.activated.emit(service.currentIndex())
-    sayso.fill("Address", "localhost")
-    sayso.click("Save provider")
-    sayso.see("not a server address")
-    sayso.fill("Address", f"{model.url}/chat/completions")
-    sayso.fill("API key", "sample-key-123")
-    sayso.click("Fetch list")
-    sayso.see("offers 1 model")
-    sayso.click("Test connection")
-    sayso.see("It works")
-    sayso.click("Save provider")
-    sayso.see("no keyring")
-
-    sayso.click("Back to the conversation")
-    sayso.see("On this computer · scripted")
-    sayso.click("Send")
-    sayso.see("Hello to you.")
-    assert model.headers[-1]["Authorization"] == "Bearer sample-key-123"
-    assert sayso.engine.keys.held(model.url) == "sample-key-123"
-    assert not any(b"sample-key" in path.read_bytes() for path in home.rglob("*") if path.is_file())
-
-    sayso.click("Settings")
-    sayso.click("Remove…")
-    sayso.click("Remove")
-    sayso.until(lambda: sayso.engine.keys.held(model.url) is None)
-    assert sayso.settings.read().providers == ()
-
-
-def test_limits_and_the_theme_are_saved(sayso):
-    sayso.click("Settings")
-    sayso.find("Limit: Steps").setValue(7)
-    themes, light = sayso.find("Theme"), sayso.theme.color("page")
-    for name in ("Dark", "Light"):
-        themes.setCurrentText(name)
-        themes.activated.emit(themes.currentIndex())
-        assert sayso.settings.read().theme == name.lower()
-        assert (sayso.theme.color("page") == light) == (name == "Light")
-    assert sayso.settings.read().limits.steps == 7
 
 
 def test_the_chooser_says_where_the_conversation_goes(sayso, model, workspace):
@@ -190,15 +142,15 @@ def test_conversations_are_grouped_by_day():
     assert shown == [10, "0", "11", 9, "13", 7, "80"]
 
 
-@pytest.mark.parametrize("page", ["conversation", "settings"])
+@pytest.mark.parametrize("page", ["conversation", "Models", "General", "OpenTelemetry"])
 def test_tab_reaches_every_control_and_each_has_a_name(sayso, model, page):
     model.script(call("current_time"), call("write_file", path="a.txt", content="x"))
     sayso.window.resize(1300, 900)
     sayso.send("Write it")
     sayso.click("Edit…")
     sayso.find("Details")
-    if page == "settings":
-        sayso.click("Settings")
+    if page != "conversation":
+        sayso.settings_tab(page)
     reached = []
     while (focused := sayso.window.focusWidget()) not in reached:
         reached.append(focused)

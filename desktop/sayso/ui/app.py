@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import signal
 import sys
 from collections.abc import AsyncGenerator, Callable
@@ -78,6 +79,7 @@ class Application:
     """The window from its first paint until it has closed and the engine has stopped."""
 
     def __init__(self, theme: Theme, settings: SettingsFile, folders: Folders) -> None:
+        _drop_import_hook()
         self.window = Window(theme)
         layout = QSettings(str(folders.data / "window.ini"), QSettings.Format.IniFormat, self.window)
         self.window.recall(layout)
@@ -150,6 +152,11 @@ def _load(load_engine: Callable[[], Engine]) -> Engine:
     for name in _SLOW_TO_IMPORT:
         import_module(name)
     return load_engine()
+
+
+def _drop_import_hook() -> None:
+    """PySide's hook reads every imported module's source, which is slow and can break pydantic."""
+    builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)
 
 
 def _adopt_async_generators() -> None:

@@ -1,29 +1,37 @@
 """Takes the engine apart, and hands each part of the window what it uses."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtWidgets import QWidget
 
 from sayso.engine import Engine
+from sayso.journal.state import Conversation, Run
 from sayso.journal.values import RunOptions
 from sayso.knowledge.search.model import Status
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
+from sayso.ui.about import show_about
 from sayso.ui.bridge import Bridge, Jobs
 from sayso.ui.desk_assembly import assemble_desk
 from sayso.ui.housekeeping import Tidier, expire_regularly
 from sayso.ui.instance import Request
 from sayso.ui.memory_page.count import follow_proposals
 from sayso.ui.notifier import Notifier
-from sayso.ui.providers import ProviderEditor
-from sayso.ui.settings_page import SettingsPage
+from sayso.ui.settings_page import BACKUP, CHECK, SettingsPage
 from sayso.ui.theme import Theme
 from sayso.ui.trace.actions import TraceActions
 from sayso.ui.unsent import UnsentMessages
 from sayso.ui.welcome import Welcome
 from sayso.ui.window import SETTINGS, Window
+
+if TYPE_CHECKING:
+    from sayso.ui.settings_assembly import SetupPages
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ def assemble(
         each.failed.connect(window.notice.say)
     bridge = Bridge(engine.conversations, jobs, window)
     unsent = UnsentMessages(folders.data / "drafts", window)
-    welcome = Welcome(lambda: window.show_page(SETTINGS))
+    welcome = Welcome(lambda: setup_pages().first_run([]))
     desk = assemble_desk(
         window,
         theme,
@@ -59,12 +67,17 @@ def assemble(
     if notify:
         desk.waits_unseen.connect(Notifier(window).notify)
 
-    def settings_page() -> SettingsPage:
-        providers = ProviderEditor(settings, engine.keys, engine.models, lambda: desk.options)
-        providers.changed.connect(desk.adopt_provider)
-        page = SettingsPage(settings, theme, providers)
-        page.done.connect(window.show_conversation)
-        return page
+    @cache
+    def setup_pages() -> SetupPages:
+        from sayso.ui.settings_assembly import SetupPages
+
+        return SetupPages(window, settings, engine, desk, jobs, chores)
+
+    def settings_page() -> QWidget:
+        return setup_pages().settings(theme, folders, bridge, unsent)
+
+    def show_settings(section: str) -> None:
+        cast(SettingsPage, window.show_page(SETTINGS)).show_section(section)
 
     def documents_page() -> QWidget:
         from sayso.ui.documents_page.page import DocumentsPage
@@ -98,6 +111,26 @@ def assemble(
 
         return UsagePage(theme, engine.usage, window.show_conversation)
 
+    def evals_page() -> QWidget:
+        from sayso.ui.evals_page.page import EvalsPage
+
+        return EvalsPage(
+            theme,
+            settings,
+            engine.evals,
+            engine.assistants,
+            chores=chores,
+            options=lambda: desk.options,
+            back=window.show_conversation,
+        )
+
+    def save_run(conversation: Conversation, run: Run) -> None:
+        from sayso.ui.evals_page.saving import save_as_eval
+
+        log = engine.conversations.open(conversation.id).log
+        jobs.start(save_as_eval(desk.trace, theme, jobs, engine.evals, log, run))
+
+    desk.trace.eval_wanted.connect(save_run)
     TraceActions(
         desk.trace,
         theme,
@@ -108,10 +141,6 @@ def assemble(
         open_conversation=desk.open,
         release=bridge.release_unlinked,
     )
-    window.add_page("Usage", usage_page)
-    window.add_page("Documents", documents_page)
-    window.add_page("Memory", memory_page)
-    window.add_page("Assistants", assistants_page)
 
     def changes_page() -> QWidget:
         from sayso.ui.changes_page.page import ChangesPage
@@ -141,7 +170,15 @@ def assemble(
 
     window.add_page("Changes", changes_page)
     window.add_page("Tools and rules", tools_page)
+    window.add_page("Documents", documents_page)
+    window.add_page("Memory", memory_page)
+    window.add_page("Assistants", assistants_page)
+    window.add_page("Usage", usage_page)
+    window.add_page("Evals", evals_page)
     window.add_page(SETTINGS, settings_page)
+    window.menus.add("File", BACKUP, lambda: show_settings(BACKUP))
+    window.menus.add("Help", CHECK, lambda: show_settings(CHECK))
+    window.menus.add("Help", "About Sayso", lambda: show_about(window), below=True)
 
     def show_download(status: Status) -> None:
         if status.state == "downloading":
@@ -165,6 +202,10 @@ def assemble(
     async def close() -> None:
         desk.close()
         chores.cancel()
-        await asyncio.gather(unsent.flush(), chores.finish(), jobs.finish())
+        await asyncio.gather(unsent.flush(), jobs.finish())
+        everybodys = window.findChildren(Jobs)  # none may outlive the engine
+        for each in everybodys:
+            each.cancel()
+        await asyncio.gather(*(each.finish() for each in everybodys))
 
     return Assembled(jobs, begin, serve, close)

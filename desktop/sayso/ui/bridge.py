@@ -55,9 +55,12 @@ class Jobs(QObject):
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: work.close())  # in case it was cancelled before it began
+        if self.cancelled:
+            task.cancel()
         return task
 
     def cancel(self) -> None:
+        """For good: what is started later is cancelled too."""
         self.cancelled = True
         for task in self._tasks:
             task.cancel()

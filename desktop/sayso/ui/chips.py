@@ -39,7 +39,7 @@ class Chips(QObject):
         self._link: Link
         self._basis: object = None  # what `outlook` and the step limit were worked out from
         self._step_limit = 0
-        self._read_only = Button("Read-only", self._switch_read_only, "chip")
+        self._read_only = Button("Read-only", self._switch_read_only, "chip", name="Read-only")
         self._read_only.setCheckable(True)
         self._read_only.setToolTip(tooltip("Refuse every change, in all conversations"))
         window.composer.chips.addWidget(self.assistants)
@@ -73,6 +73,7 @@ class Chips(QObject):
         for chooser in (self.models, self.assistants, self.workspaces):
             chooser.show_options(options, settings, locked=link.busy)
         self._read_only.setChecked(settings.read_only)
+        self._read_only.setText(f"Read-only: {'on' if settings.read_only else 'off'}")
         self._window.figures.setText(figures(run, self._step_limit) if run else "")
         folder = options.workspace
         self.untrusted.emit(None if folder and settings.workspace(folder).trusted else folder)

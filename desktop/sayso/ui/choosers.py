@@ -6,26 +6,28 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QPaintEvent
 from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QStyle, QStyleOptionButton, QStylePainter
 
 from sayso.agent.roles import AUTO, GENERAL
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
-from sayso.models.presets import is_local, is_loopback, normalise_address
+from sayso.models.local.weights import DEFAULT
+from sayso.models.presets import OWN_SERVER, is_local, is_loopback, normalise_address
 from sayso.settings.assistant import Assistant
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import needs_confirming
 from sayso.settings.schema import Provider, Settings
 from sayso.settings.shelf import Shelf, slug
-from sayso.text import shorten, well_formed
+from sayso.text import shorten, visible_line, well_formed
 from sayso.ui.bridge import Jobs
 from sayso.ui.controls import Button, caption, confirm, tooltip
 from sayso.ui.outlook import Outlook
 from sayso.ui.theme import icon
 
 _RECENT = 6
+_EDGE, _ICON, _ARROW = 10, 14, 22  # pixels
 
 
 def destination(address: str, model: str) -> str:
@@ -41,6 +43,11 @@ def _destination_of(outlook: Outlook) -> str:
         return destination(main.base_url, main.model)
     hosts = dict.fromkeys("the cloud" if is_loopback(x) else str(urlsplit(x).hostname) for x in remote)
     return f"{'Partly sent' if is_local(main.base_url, main.model) else 'Sent'} to {' and '.join(hosts)}"
+
+
+def _short_name(address: str, model: str) -> str:
+    """Sayso's own server is given a path, of which the file's name says most."""
+    return Path(model.partition(":")[2] or DEFAULT).stem if address == OWN_SERVER else model
 
 
 def with_provider(options: RunOptions, provider: Provider | None) -> RunOptions:
@@ -59,22 +66,33 @@ class _Chooser(Button):
         self._jobs = jobs
         self._options = RunOptions()
         self._locked = False
+        self._words = ""
         self._menu = QMenu(self)
         self.setMenu(self._menu)
         self._menu.aboutToShow.connect(self._open_menu)
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
 
+    def sizeHint(self) -> QSize:
+        height = super().sizeHint().height()
+        return QSize(
+            self._text_start() + self.fontMetrics().horizontalAdvance(self._words) + _ARROW + 2, height
+        )
+
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint().boundedTo(QSize(self._narrowest, self.sizeHint().height()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        option = QStyleOptionButton()
+        """Qt would clip the words where there is no room, and not say so."""
+        option, area = QStyleOptionButton(), self.rect().adjusted(self._text_start(), 0, -_ARROW, 0)
         self.initStyleOption(option)
-        if (lacking := self.sizeHint().width() - self.width()) > 0:
-            room = self.fontMetrics().horizontalAdvance(option.text) - lacking
-            option.text = self.fontMetrics().elidedText(option.text, Qt.TextElideMode.ElideRight, room)
         with QStylePainter(self) as painter:
-            painter.drawControl(QStyle.ControlElement.CE_PushButton, option)
+            painter.drawControl(QStyle.ControlElement.CE_PushButtonBevel, option)
+            self.icon().paint(painter, QRect(_EDGE - 1, (self.height() - _ICON) // 2, _ICON, _ICON))
+            shown = self.fontMetrics().elidedText(self._words, Qt.TextElideMode.ElideRight, area.width())
+            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, shown)
+
+    def _text_start(self) -> int:
+        return _EDGE + (0 if self.icon().isNull() else _ICON + 3)
 
     def show_options(self, options: RunOptions, settings: Settings, *, locked: bool) -> None:
         self._options, self._locked = options, locked
@@ -98,6 +116,7 @@ class _Chooser(Button):
         """True if that is a change."""
         if changed := self.accessibleName() != f"{kind}: {text}":
             self.setAccessibleName(f"{kind}: {text}")
+            self._words = visible_line(text)
             self.setText(caption(text))
         return changed
 
@@ -113,13 +132,17 @@ class ModelChooser(_Chooser):
     unfixed = Signal()
     settings_wanted = Signal()
     outlook = Outlook(RunOptions())
-    _narrowest = 165
+    _narrowest = 160
 
     def _describe(self, settings: Settings) -> None:
         outlook = self.outlook
         address, model = outlook.main.base_url, outlook.main.model
         # The destination comes first, so that it is the model's name that gives way in a narrow window.
-        text = f"{_destination_of(outlook)} · {shorten(model, 28)}" if address else "No model yet"
+        text = (
+            f"{_destination_of(outlook)} · {shorten(_short_name(address, model), 28)}"
+            if address
+            else "No model yet"
+        )
         if outlook.problem:
             text = "This assistant cannot run"
         models = "\n".join(f"{each.model} at {each.base_url}" for each in outlook.models)
@@ -134,7 +157,8 @@ class ModelChooser(_Chooser):
             self._add("The assistant's own model", self.unfixed.emit, checked=own)
         for provider in () if self._locked else settings.providers:
             options = with_provider(self._options, provider)
-            text = f"{provider.name} · {provider.model} ({destination(options.base_url, options.model)})"
+            model = _short_name(options.base_url, options.model)
+            text = f"{provider.name} · {model} ({destination(options.base_url, options.model)})"
             self._add(text, partial(self.chosen.emit, provider), checked=options == self._options and not own)
         self._menu.addSeparator()
         self._add("Providers and models…", self.settings_wanted.emit)
@@ -174,6 +198,7 @@ class AssistantChooser(_Chooser):
 class WorkspaceChooser(_Chooser):
     chosen = Signal(object)  # a path, or None
     marked = Signal()
+    _narrowest = 110
 
     def __init__(self, settings: SettingsFile, jobs: Jobs) -> None:
         super().__init__(settings, jobs)

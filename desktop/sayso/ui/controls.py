@@ -7,8 +7,10 @@ from html import escape
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
+    QAbstractSpinBox,
     QBoxLayout,
     QComboBox,
+    QDoubleSpinBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -134,10 +136,29 @@ class Choice(QComboBox):
         event.ignore()  # scrolling past it must not change it
 
 
+class Amount(QDoubleSpinBox):
+    def __init__(self, name: str, decimals: int, minimum: float) -> None:
+        super().__init__(decimals=decimals, minimum=minimum, maximum=10**12)
+        self.setAccessibleName(name)
+        self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+        self.setGroupSeparatorShown(True)
+        self.setKeyboardTracking(False)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setFixedWidth(220)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling past it must not change it
+
+
+class _RowTitle(Label):
+    def sizeHint(self) -> QSize:
+        return QSize(round(self.font().pixelSize() * 6.4), super().sizeHint().height())
+
+
 class FormRows(QVBoxLayout):
     def add(self, title: str, control: QWidget) -> None:
-        label = Label(title, "muted")
-        label.setFixedWidth(90)
+        label = _RowTitle(title, "muted")
+        label.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         row = across(label, control)
         row.setStretchFactor(control, 1)
         row.addStretch()
@@ -175,6 +196,12 @@ def box(layout: QLayout, name: str = "") -> QFrame:
     frame.setObjectName(name)
     frame.setLayout(layout)
     return frame
+
+
+def centred(layout: QLayout, widest: int) -> QHBoxLayout:
+    column = box(layout)
+    column.setMaximumWidth(widest)
+    return across(column, pad=(SIDE, 18, SIDE, 18))
 
 
 def top_bar(*items: QWidget | None) -> QFrame:

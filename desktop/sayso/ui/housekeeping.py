@@ -75,11 +75,15 @@ class Tidier(QObject):
             self._plan()
 
 
+async def expire(bridge: Bridge, settings: SettingsFile, unsent: UnsentMessages) -> None:
+    await bridge.reload()
+    with suppress(SaysoError):  # broken settings are reported where they are shown
+        if days := settings.read().expire_after_days:
+            await bridge.expire(days)
+    await unsent.keep_only([info.id for info in bridge.listing])
+
+
 async def expire_regularly(bridge: Bridge, settings: SettingsFile, unsent: UnsentMessages) -> None:
     while True:
-        await bridge.reload()
-        with suppress(SaysoError):  # broken settings are reported where they are shown
-            if days := settings.read().expire_after_days:
-                await bridge.expire(days)
-        await unsent.keep_only([info.id for info in bridge.listing])
+        await expire(bridge, settings, unsent)
         await asyncio.sleep(_EXPIRY_INTERVAL)

@@ -21,7 +21,7 @@ class Listing(QObject):
         if not (text := self._sidebar.search.text().strip()):
             self._sidebar.conversations.show_listing(self._bridge.listing, self._bridge.running)
             self._sidebar.nothing_found.hide()
-        elif not self._chores.cancelled:
+        else:
             self._chores.start(self._search(text))
 
     async def _search(self, text: str) -> None:

@@ -21,14 +21,18 @@ _EDITING = {
 class Menus(QMenuBar):
     def __init__(self) -> None:
         super().__init__()
-        self.commands: list[QAction] = []
         names = ("File", "Edit", "Conversation", "View", "Go", "Help")
         self._menus: dict[str, QMenu] = {name: self.addMenu(f"&{name}") for name in names}
         self._dividers = {name: menu.addSeparator() for name, menu in self._menus.items()}
         for title, keys in _EDITING.items():
             entry = self.add("Edit", title, partial(_press, keys), keys)
             entry.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)  # each control handles these itself
-        self.commands.clear()
+
+    @property
+    def commands(self) -> list[QAction]:
+        """In the menus' order, without those that act on the focused control."""
+        entries = (entry for menu in self._menus.values() for entry in menu.actions() if entry.text())
+        return [entry for entry in entries if entry.text() not in _EDITING]
 
     def add(
         self, menu: str, title: str, action: Callable[[], object], *keys: str | Standard, below: bool = False
@@ -43,7 +47,6 @@ class Menus(QMenuBar):
             self._menus[menu].addAction(entry)
         else:
             self._menus[menu].insertAction(self._dividers[menu], entry)
-        self.commands.append(entry)
         return entry
 
 

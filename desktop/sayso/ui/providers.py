@@ -1,6 +1,7 @@
 """Adding, testing and removing providers."""
 
 import asyncio
+import re
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -11,7 +12,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.models.models import Models
-from sayso.models.presets import PRESETS, Preset, normalise_address, preset_for
+from sayso.models.presets import OWN_SERVER, PRESETS, Preset, normalise_address, preset_for
 from sayso.settings.file import SettingsFile
 from sayso.settings.keys import Keys
 from sayso.settings.schema import Provider
@@ -19,15 +20,27 @@ from sayso.text import count, shorten, visible_line
 from sayso.ui.bridge import Jobs
 from sayso.ui.choosers import destination
 from sayso.ui.controls import STRETCH, Button, Choice, FormRows, Label, across, box, confirm, down
+from sayso.ui.page_parts import line_edit
 
-_ONLY_IN_MEMORY = (
+_SMALLEST_CONTEXT = 2_048
+ONLY_IN_MEMORY = (
     "Saved, but this computer has no keyring. The key is held in memory only, "
     "so you will need to enter it again after Sayso closes."
 )
 
 
+def save_provider(settings: SettingsFile, old: Provider | None, new: Provider) -> None:
+    """It takes the place of `old`, and becomes the one for new conversations."""
+    providers = settings.read().providers
+    if any(known.name == new.name and known != old for known in providers):
+        raise SaysoError(f"There is a provider called {new.name} already. Choose another name.")
+    updated = [new if known == old else known for known in providers]
+    settings.update(providers=tuple(updated if old in providers else [*updated, new]), provider=new.name)
+
+
 class ProviderEditor(QWidget):
     changed = Signal(object, object)  # the provider before and after; None: there was or is none
+    warned = Signal(str)
 
     def __init__(
         self, settings: SettingsFile, keys: Keys, models: Models, in_use: Callable[[], RunOptions]
@@ -49,11 +62,11 @@ class ProviderEditor(QWidget):
         self._remove = Button("Remove…", self._ask_to_remove)
         self._preset = Choice("Service")
         self._preset.addItems([preset.label for preset in PRESETS])
-        self._name = _line("Name")
-        self._address = _line("Address")
+        self._name = line_edit("Name")
+        self._address = line_edit("Address")
         self._address.setPlaceholderText("https://example.com/v1")
         self._advice = Label(look="small", wrap=True)
-        self._key = _line("API key")
+        self._key = line_edit("API key")
         self._key.setEchoMode(QLineEdit.EchoMode.Password)
         self._api = Choice("API")
         self._api.addItem("Chat Completions", "chat")
@@ -63,8 +76,12 @@ class ProviderEditor(QWidget):
         test = Button("Test connection", lambda: self._try("Asking the model…", self._test))
         save = Button("Save", lambda: self._jobs.start(self._save()), "primary", name="Save provider")
 
+        self._context = line_edit("Context size", placeholder="In tokens. Leave empty to ask the server")
+        self._own = Label("Sayso runs this one itself. Its model is chosen below.", "small", wrap=True)
+
+        choice = FormRows()
+        choice.add("Provider", box(across(self._saved, self._remove)))
         rows = FormRows()
-        rows.add("Provider", box(across(self._saved, self._remove)))
         rows.add("Service", self._preset)
         rows.add("Name", self._name)
         rows.add("Address", self._address)
@@ -72,12 +89,25 @@ class ProviderEditor(QWidget):
         rows.add("API key", self._key)
         rows.add("Model", box(across(self._model, fetch)))
         rows.add("API", self._api)
+        rows.add("Context size", self._context)
         rows.add("", box(down(across(save, test, STRETCH), self._status)))
-        self.setLayout(rows)
+        self._choice, self._form = box(choice), box(rows)
+        self.setLayout(down(self._choice, self._own, self._form))
         self._saved.activated.connect(lambda index: self._edit([*self._listed, None][index]))
         self._preset.activated.connect(lambda index: self._start_from(PRESETS[index]))
         self._address.textChanged.connect(self._explain)
         self._model.currentTextChanged.connect(self._explain)
+
+    def begin_with(self, preset: Preset | None) -> None:
+        """For a first provider. A `preset` has its key in the environment, so its models are listed."""
+        self._choice.hide()
+        self._start_from(preset or PRESETS[0])
+        (self._model if preset else self._preset).setFocus()
+        if preset:
+            self._try("Fetching the list…", self._fetch)
+
+    def show_saved(self, old: Provider | None, new: Provider) -> None:
+        self._edit(new)
 
     def showEvent(self, event: QShowEvent) -> None:
         """Open on what the conversation uses, which is what a failure sends the user here to fix."""
@@ -119,6 +149,12 @@ class ProviderEditor(QWidget):
     def _show(self, provider: Provider) -> None:
         if self._probe:
             self._probe.cancel()
+        own = provider.base_url == OWN_SERVER
+        self._own.setVisible(own)
+        self._form.setVisible(not own)
+        if own:
+            return
+        self._context.setText(f"{provider.context_tokens:,}" if provider.context_tokens else "")
         self._preset.setCurrentIndex(PRESETS.index(preset_for(provider.base_url, provider.preset)))
         self._name.setText(provider.name)
         self._key.clear()  # what was typed for one service is not for another
@@ -150,8 +186,14 @@ class ProviderEditor(QWidget):
         if needs_model and not model:
             raise SaysoError("Enter the model's name, or fetch the list and choose one.")
         preset = PRESETS[self._preset.currentIndex()].name
-        provider = Provider(name or model, address, model, self._api.currentData(), preset)
+        provider = Provider(name or model, address, model, self._api.currentData(), preset, self._tokens())
         return provider, self._key.text().strip() or None
+
+    def _tokens(self) -> int:
+        digits = re.sub(r"[\s,._']", "", self._context.text())
+        if digits and not (re.fullmatch("[0-9]{1,9}", digits) and int(digits) >= _SMALLEST_CONTEXT):
+            raise SaysoError(f"The context size is a number of tokens, at least {_SMALLEST_CONTEXT:,}.")
+        return int(digits or 0)
 
     def _try(self, progress: str, probe: Callable[[], Coroutine[Any, Any, str]]) -> None:
         async def run() -> None:
@@ -180,19 +222,14 @@ class ProviderEditor(QWidget):
 
     async def _save(self) -> None:
         (provider, key), old = self._entered(), self._editing
-        providers = self._settings.read().providers
-        if any(known.name == provider.name and known != old for known in providers):
-            raise SaysoError(f"There is a provider called {provider.name} already. Choose another name.")
-        updated = [provider if known == old else known for known in providers]
-        self._settings.update(
-            providers=tuple(updated if old in providers else [*updated, provider]), provider=provider.name
-        )
+        save_provider(self._settings, old, provider)
         if key:
             self._keys.hold(provider.base_url, key)
         self._edit(provider)
         self.changed.emit(old, provider)
         if key and not await asyncio.to_thread(self._keys.store, provider.base_url, key):
-            self._status.say(_ONLY_IN_MEMORY, "warning")
+            self._status.say(ONLY_IN_MEMORY, "warning")
+            self.warned.emit(ONLY_IN_MEMORY)
         else:
             self._status.say("Saved. New conversations use this provider.", "success")
 
@@ -215,9 +252,3 @@ class ProviderEditor(QWidget):
         address = normalise_address(provider.base_url)
         if all(normalise_address(known.base_url) != address for known in others):
             await asyncio.to_thread(self._keys.forget, address)
-
-
-def _line(name: str) -> QLineEdit:
-    line = QLineEdit()
-    line.setAccessibleName(name)
-    return line
