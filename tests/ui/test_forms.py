@@ -130,3 +130,28 @@ def test_a_new_line_gets_the_texts_usual_ending(theme):
     editor = TextEditor(theme, "Text", "one\r\ntwo\r\n")
     editor.insertPlainText("zero\n")
     assert editor.value() == "zero\r\none\r\ntwo\r\n"
+
+
+JSON = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False)
+    | st.text(" a\n\r\u202e", max_size=4),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abc"), inner),
+    max_leaves=8,
+)
+
+
+@given(value=JSON, other=JSON)
+def test_a_change_deep_inside_leaves_every_other_value_exactly_as_it_was(theme, value, other):
+    form = SchemaForm({}, {"rows": [{"mine": "old", "kept": value}, other]}, theme)
+    control(form, QLineEdit, "Mine").setText("new")
+    assert repr(form.checked_values()) == repr({"rows": [{"mine": "new", "kept": value}, other]})
+
+
+def test_a_schema_that_holds_itself_makes_a_form_of_bounded_size(theme):
+    schema = {"type": "object", "properties": {f"child{n}": {"$ref": "#/$defs/node"} for n in range(9)}}
+    form = SchemaForm(schema | {"$defs": {"node": schema}}, {}, theme)
+    assert len(form.findChildren(QPlainTextEdit)) <= 110
+    assert form.checked_values() == {}

@@ -67,7 +67,7 @@ class QuestionDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
         self.form = SchemaForm(asked.schema, None, theme)
         self.form.entered.connect(lambda: self._accept() if self._settling.settled else None)
-        who = f"The server {name}" if asked.asker else name or "The assistant"
+        who = f"The server “{name}”" if asked.asker else name or "The assistant"
         asker = Label(f"{who} asks" + " you to open a page" * bool(asked.url), "title", wrap=True)
         body = down(asker, paragraphs(theme, asked.message, "Question"), pad=(0, 0, 0, 6))
         content = down(body, self.form, STRETCH, pad=(20, 18, 20, 6))

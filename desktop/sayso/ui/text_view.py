@@ -135,7 +135,7 @@ def paragraphs(theme: Theme, text: str, name: str) -> QWidget:
 
 @dataclass(slots=True)
 class _DiffLine:
-    sign: str  # "+", "-", " ", or "@" for what is about the diff and not in the file
+    sign: str  # "+", "-", " ", "=" for a file's name, or "@" for what else is about the diff
     number: int | None = None  # None also for the later pieces of a long line
     partner: int | None = None  # the line that this one replaces, or is replaced by
 
@@ -193,7 +193,7 @@ class DiffView(TextView):
                 opening = True
                 if not (self._rows or self._names_files):
                     continue  # the card's title names the file
-                sign, line = "@", _file_heading(old_name, line[4:])
+                sign, line = "=", _file_heading(old_name, line[4:])
             else:
                 sign = "@"
             row = _DiffLine(sign, number)
@@ -204,7 +204,7 @@ class DiffView(TextView):
                 self._rows[row.partner].partner = len(self._rows)
             elif sign != "+":
                 removed.clear()
-            for piece in _pieces(line if sign == "@" else f"{sign} {line[1:]}"):
+            for piece in _pieces(line if sign in "@=" else f"{sign} {line[1:]}"):
                 self._rows.append(row)
                 yield piece
                 row = _DiffLine(sign)
@@ -243,7 +243,7 @@ class DiffView(TextView):
             block = block.next()
 
     def _fill(self, painter: QPainter, row: _DiffLine, area: QRectF) -> None:
-        if fill := {"+": "good_fill", "-": "bad_fill", "@": "hover"}.get(row.sign):
+        if fill := {"+": "good_fill", "-": "bad_fill", "@": "hover", "=": "selected"}.get(row.sign):
             painter.fillRect(area, self._theme.color(fill))
 
     def _mark_difference(

@@ -21,7 +21,8 @@ from sayso.ui.theme import Theme
 ABSENT: Any = object()
 _Options = list[tuple[Any, str]]  # each value with its title
 
-_RUNNING_TEXT = frozenset({"content", "old", "new", "text", "body", "sql", "code", "fact", "notes"})
+_PROSE = frozenset({"fact", "notes"})
+_RUNNING_TEXT = _PROSE | {"content", "old", "new", "text", "body", "sql", "code"}
 _MOST_BUTTONS = 200
 _KINDS = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 _FORMAT_HINTS = {
@@ -166,7 +167,7 @@ class ChoiceField(Field):
     def __init__(self, title: str, options: _Options, initial: Any, *, required: bool) -> None:
         self._options = _including(options, [] if initial is ABSENT else [initial])
         if initial is ABSENT or not required:
-            self._options.insert(0, (ABSENT, "Choose…" if required else "None"))
+            self._options.insert(0, (ABSENT, "Choose…" if required else "Not set"))
         self._box = Choice(title)
         self._box.addItems([visible_line(shorten(name, 200)) for _, name in self._options])
         self._box.setCurrentIndex([value for value, _ in self._options].index(initial))
@@ -218,7 +219,9 @@ def field_for(name: str, title: str, schema: Json, initial: Any, theme: Theme, *
     if not is_editable(text):
         return FixedField(title, initial, theme)
     if not is_text or name in _RUNNING_TEXT or len(text) > 200 or not text.isprintable():
-        return TextField(title, initial, theme, as_json=not is_text)
+        field = TextField(title, initial, theme, as_json=not is_text)
+        field.first.setFont(theme.font if name in _PROSE else theme.mono)
+        return field
     examples = schema.get("examples")
     if initial is ABSENT and isinstance(examples, list) and {type(example) for example in examples} == {str}:
         return SuggestionField(title, schema, initial)
@@ -243,7 +246,10 @@ def _kind_of_lines(schema: Json, initial: Any) -> str:
 
 
 def words_of(name: str) -> str:
-    return name[:1].upper() + name[1:].replace("_", " ")
+    words = " ".join(
+        word.upper() if word in ("id", "sql", "uri", "url") else word for word in name.split("_")
+    )
+    return words[:1].upper() + words[1:]
 
 
 def as_text(value: Any, *, as_json: bool) -> str:

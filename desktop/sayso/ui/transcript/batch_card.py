@@ -9,7 +9,7 @@ from sayso.agent.decisions import Decision
 from sayso.journal import events as ev
 from sayso.journal.state import Call
 from sayso.text import count, shorten
-from sayso.ui.controls import STRETCH, Button, Label, across, box, down, refill
+from sayso.ui.controls import STRETCH, Button, Label, across, box, down
 from sayso.ui.transcript.call_list import CallList, is_suspect
 from sayso.ui.transcript.card import CardFrame, Mode
 from sayso.ui.transcript.context import RowContext
@@ -62,7 +62,11 @@ class BatchCard(CardFrame):
         self._list = CallList(context.theme, "Rows", self._is_ticked)
         self._scope = Label(look="small", wrap=True)
         ticking = (
-            Button("Tick all", lambda: self._tick(self._reviewed(), True), "link"),
+            Button(
+                "Tick all",
+                lambda: self._tick([x for x in self._reviewed() if not is_suspect(x)], True),
+                "link",
+            ),
             Button("Untick all", lambda: self._tick(self._reviewed(), False), "link"),
         )
         top = across(self._filter, *ticking)
@@ -136,9 +140,7 @@ class BatchCard(CardFrame):
             self._show_preview(call.approval)
             return
         self._shown = None
-        self._hold_focus(self._preview_box)
-        refill(self._preview, [])
-        refill(self._warnings, [Label(_why_no_preview(call), "warning", wrap=True)] if call else [])
+        self._explain_with([Label(_why_no_preview(call), "warning", wrap=True)] if call else [], [])
 
     def _enter(self, mode: Mode) -> None:
         super()._enter(mode)
@@ -198,5 +200,7 @@ def _why_no_preview(call: Call) -> str:
     if call.finished:
         return call.finished.result
     if call.progress and call.progress.message:
-        return f"{call.progress.message}. It is previewed once that is decided, and then asks by itself."
+        return (
+            f"{call.progress.message}. It is checked once that one is decided, and is not approved with it."
+        )
     return "This row has no preview yet."

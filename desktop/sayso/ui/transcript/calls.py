@@ -13,7 +13,7 @@ from sayso.ui.text_view import TextView
 from sayso.ui.theme import Theme
 from sayso.ui.transcript.card import Card, CardFrame
 from sayso.ui.transcript.context import GAP, RowContext
-from sayso.ui.transcript.details import CallBrowser, CallDetails, Sought, is_plan
+from sayso.ui.transcript.details import CallBrowser, CallDetails, Sought
 from sayso.ui.transcript.strip import Glyph, Strip
 from sayso.ui.transcript.windowed import Row, RowWidget
 from sayso.ui.transcript.wording import decision_pill, is_asking, outcome_of, owner_of, title_of, tone_of
@@ -185,9 +185,8 @@ class CallWidget(OpeningWidget):
             self._describe_call(call, made)
             self._update_progress(call)
         expanded = self._row.expanded
-        if expanded is None:  # the plan as it stands, and a recipe, whose result is the answer
-            is_recipe = bool(call.step.started.recipe and call.finished) and call.caller is None
-            expanded = is_recipe or (call is link.conversation.main.plan and is_plan(call))
+        if expanded is None:  # a recipe's result is the answer
+            expanded = bool(call.step.started.recipe and call.finished) and call.caller is None
         self._update_details(expanded and not is_asking(call))
 
     def _make_card(self) -> CardFrame:

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QWidget
 
 from sayso.journal import events as ev
-from sayso.journal.state import Call
+from sayso.journal.state import PLAN_TOOL, Call
 from sayso.journal.values import Json, Offer
 from sayso.text import shorten
 from sayso.ui.controls import Button, Label, Pill, across, box, caption, discard, down, refill
@@ -20,6 +20,7 @@ from sayso.ui.transcript.previews import preview_views, warning_views
 from sayso.ui.transcript.wording import owner_of
 
 Mode = Literal["review", "edit", "reject"]
+_NOTHING_TO_LOSE = (PLAN_TOOL, "remember")  # a plan changes nothing, and a memory can be deleted
 
 
 class CardFrame(QFrame):
@@ -47,6 +48,7 @@ class CardFrame(QFrame):
         band = across(self._title, self._pills, pad=(14, 10, 14, 10))
         band.setStretchFactor(self._title, 1)
         self._warnings = down(gap=6)
+        self._warnings_box = box(self._warnings)
         self._preview = down()
         self._preview_box = box(self._preview)
         self._editor = down()
@@ -54,7 +56,7 @@ class CardFrame(QFrame):
         self._note.setAccessibleName("Note for the assistant")
         self._note.returnPressed.connect(lambda: self._reject() if self._settling.settled else None)
         self._actions = across()
-        parts = (self._warnings, self._preview_box, self._editor, self._note, self._actions)
+        parts = (self._warnings_box, self._preview_box, self._editor, self._note, self._actions)
         self._body = down(*parts, gap=10, pad=(14, 12, 14, 12))
         self.setLayout(down(box(band, "band"), self._body, gap=0))
 
@@ -91,17 +93,26 @@ class CardFrame(QFrame):
         self.setAccessibleName(f"Approval needed: {self._title.text()}")
         pills = [Pill(f"Asked by {self._owner}")] if self._owner else []
         pills += [Pill("Edited")] if edited else []
-        pills.append(Pill("Can be undone", "good") if undoable else Pill("Cannot be undone", "bad"))
+        if self._call.tool not in _NOTHING_TO_LOSE:
+            pills.append(Pill("Can be undone", "good") if undoable else Pill("Cannot be undone", "bad"))
         refill(self._pills, [*pills, *([] if self._owner else [Pill("Waiting for you", "warn")])])
 
     def _show_preview(self, approval: ev.ApprovalRequested) -> None:
         self._shown = approval
-        self._hold_focus(self._preview_box)
-        refill(self._warnings, warning_views(approval, self._context))
-        refill(self._preview, preview_views(self._call, approval, self._context.theme, self._context))
+        context = self._context
+        self._explain_with(
+            warning_views(approval, context), preview_views(self._call, approval, context.theme, context)
+        )
         # An edit that the card now shows is done with. One that was refused stays, to be corrected.
         self._enter("review" if self._submitted == self._call.arguments else self._mode)
         self._submitted = None
+
+    def _explain_with(self, warnings: list[QWidget], preview: list[QWidget]) -> None:
+        self._hold_focus(self._warnings_box)
+        self._hold_focus(self._preview_box)
+        refill(self._warnings, warnings)
+        refill(self._preview, preview)
+        self._warnings_box.setVisible(bool(warnings))
 
     def _enter(self, mode: Mode) -> None:
         if mode != self._mode:

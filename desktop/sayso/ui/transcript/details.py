@@ -111,7 +111,7 @@ class CallDetails(QWidget):
         call, context, card = self._call, self._context, self._call.approval
         if call.subrun:
             return [Label("Task", "field"), paragraphs(context.theme, call.subrun.started.text, "Task")]
-        if is_plan(call):
+        if _is_plan(call):
             return [checklist(call.arguments, context.theme)]
         if card and card.preview.shape in ("diff", "table") and card.arguments == call.edit:
             return preview_views(call, card, context.theme, context)
@@ -119,7 +119,7 @@ class CallDetails(QWidget):
 
     def _result_views(self) -> list[QWidget]:
         call, context, finished = self._call, self._context, self._call.finished
-        if finished is None or is_plan(call):
+        if finished is None or _is_plan(call):
             return []
         notices = call.subrun.notices if call.subrun else ()
         views: list[QWidget] = [Label(notice.text, "warning", wrap=True) for notice in notices]
@@ -180,5 +180,5 @@ class CallDetails(QWidget):
         return box(across(Line(name), STRETCH, *buttons, gap=4))
 
 
-def is_plan(call: Call) -> bool:
+def _is_plan(call: Call) -> bool:
     return call.tool == PLAN_TOOL and call.finished is not None and call.finished.status == "ok"

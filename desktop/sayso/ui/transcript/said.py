@@ -40,7 +40,7 @@ class MessageWidget(RowWidget):
         run = context.link.conversation.nodes.get(message.seq)
         if isinstance(run, Run) and (actions := self._actions(run)):
             self._layout.addLayout(across(STRETCH, *actions, gap=0))
-            self._layout.setContentsMargins(70, 6, 0, 2)
+            self._layout.setContentsMargins(70, 6, 0, 5)
 
     @property
     def holds_work(self) -> bool:

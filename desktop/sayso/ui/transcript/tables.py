@@ -162,7 +162,8 @@ class ChangeTable(_Grid):
         self.table = table
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setItemDelegateForColumn(len(table.columns) - 2, _ChangeDelegate(self))
-        self.horizontalHeader().sectionResized.connect(self.fit)
+        # A turn later, since the header tells of a column's new width before it has it.
+        self.horizontalHeader().sectionResized.connect(self.fit, Qt.ConnectionType.QueuedConnection)
         self.verticalScrollBar().valueChanged.connect(self.fit)
         self.fit()
 
