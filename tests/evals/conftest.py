@@ -1,21 +1,9 @@
-import os
-
 import pytest
-
-from sayso.agent.recipes import Recipes
-from sayso.agent.staffing import Staffing
-from sayso.evals.evals import Evals
 
 
 @pytest.fixture
-async def evals(chat):
-    engine = chat.engine
-    staffing = Staffing(chat.settings, engine.keys, engine.models, engine.assistants)
-    evals = Evals(
-        chat.folders, os.environ, staffing, Recipes(engine.recipes), engine.embedder, engine.redactor
-    )
-    yield evals
-    await evals.close()
+def evals(chat):
+    return chat.engine.evals
 
 
 @pytest.fixture
