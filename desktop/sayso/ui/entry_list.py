@@ -37,7 +37,7 @@ class EntryList(RowList[Item]):
     def __init__(
         self, theme: Theme, name: str, face_of: Callable[[Item], Face], key_of: Callable[[Item], object]
     ) -> None:
-        super().__init__(theme, name, padding=theme.small.pixelSize() + 24)
+        super().__init__(theme, name, padding=37)
         self.when_empty = ""
         self._face_of = face_of
         self._key_of = key_of
@@ -66,7 +66,7 @@ class EntryList(RowList[Item]):
         face, theme = self._face_of(item), self.theme
         if item is self.current or hovered:
             self.fill(painter, area.adjusted(0, 1, 0, -1), "selected" if item is self.current else "hover", 7)
-        inner = area.adjusted(28 if face.indented else 10, 6, -10, -6)
+        inner = area.adjusted(_TICK_ROOM if face.indented else 10, 6, -10, -6)
         if face.on is not None:
             self._paint_tick(painter, QRect(inner.left(), area.center().y() - 8, 18, 18), face.on)
             inner.setLeft(area.left() + _TICK_ROOM)

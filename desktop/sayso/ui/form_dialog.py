@@ -2,14 +2,18 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from itertools import pairwise
 from typing import Any
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QLayout, QWidget
 
 from sayso.errors import SaysoError
 from sayso.text import visible_line
 from sayso.ui.controls import STRETCH, Button, Label, across, box, down, scrolled
+
+_SCROLL_BAR = 12
 
 
 def titled(title: str, control: QWidget, hint: str = "") -> QWidget:
@@ -29,6 +33,7 @@ class FormDialog(QDialog):
         self.main_button = Button(verb, self.proceed, "primary")
         self.main_button.setDefault(True)
         self.more_buttons = across()
+        self._placed = False
         self._room = parent.window().height() - 40
         self._task: asyncio.Task[None] | None = None
         self._body = down(Label(title, "title", wrap=True), gap=12)
@@ -68,14 +73,36 @@ class FormDialog(QDialog):
             self.status.hide()
             self._task = asyncio.create_task(run())
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._fit()
+        if self.focusWidget() is None:  # Qt would pick the main button, where a stray key could press it
+            self._tab_stops()[0].setFocus()
+        super().showEvent(event)
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
-            wanted = sum(
-                max(x.totalHeightForWidth(self.width()), x.totalMinimumSize().height())
-                for x in (self._content, self._foot)
-            )
-            self.resize(self.width(), max(self.height(), min(wanted + 6, self._room)))
+        if event.type() == QEvent.Type.LayoutRequest:
+            QTimer.singleShot(0, self, self._fit)
         return False
+
+    def _fit(self) -> None:
+        """Grow around its middle to hold what it shows, and let Tab follow that."""
+        width = self.width() - _SCROLL_BAR
+        heights = (
+            max(x.totalHeightForWidth(width), x.totalMinimumSize().height())
+            for x in (self._content, self._foot)
+        )
+        if (more := min(sum(heights) + 4, self._room) - self.height()) > 0:
+            self.resize(self.width(), self.height() + more)
+            if self._placed:
+                self.move(self.x(), max(self.y() - more // 2, self.screen().availableGeometry().top()))
+        self._placed = True
+        for first, second in pairwise(self._tab_stops()):
+            self.setTabOrder(first, second)
+
+    def _tab_stops(self) -> list[QWidget]:
+        shown = (x for x in self.findChildren(QWidget) if x.isVisibleTo(self) and x.window() is self)
+        stops = (x for x in shown if x.focusPolicy() & Qt.FocusPolicy.TabFocus and not x.focusProxy())
+        return sorted(stops, key=lambda stop: stop.parent() is self)  # the form, then the buttons
 
     async def _submit_and_close(self) -> None:
         await self.submit()

@@ -157,7 +157,7 @@ _Replace = Callable[[_Guard | None, _Guard], None]
 
 class _PatternDialog(FormDialog):
     def __init__(self, parent: QWidget, theme: Theme, old: _Pattern | None, replace: _Replace) -> None:
-        super().__init__(parent, "Edit the pattern" if old else "Add a pattern", "Save")
+        super().__init__(parent, "Edit the pattern" if old else "Add a pattern", "Save", width=620)
         self._old = old
         self._replace = replace
         self._text = line_edit("Pattern")

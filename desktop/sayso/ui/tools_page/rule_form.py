@@ -176,8 +176,10 @@ def _written(value: str | float | None) -> str:
 
 
 def _value(line: QLineEdit, kind: type) -> Any:
-    if kind is str or not line.text().strip():
-        return line.text() if line.text().strip() else None
+    if kind is str:
+        return line.text() or None
+    if not line.text().strip():
+        return None
     with suppress(msgspec.ValidationError):
         # A whole number stays one: as a float, a long id would lose digits.
         value = msgspec.convert(line.text().strip(), bool if kind is bool else int | float, strict=False)

@@ -13,7 +13,7 @@ from sayso.tools.mcp.link import State
 from sayso.tools.mcp.managed import ManagedServer
 from sayso.tools.mcp.secrets import secret_names
 from sayso.tools.mcp.setup import Setup
-from sayso.ui.controls import STRETCH, Button, Label, Line, Pill, across, box, confirm, down
+from sayso.ui.controls import STRETCH, Button, CopyButton, Label, Line, Pill, across, box, confirm, down
 from sayso.ui.live_pane import LivePane
 from sayso.ui.page_parts import check_box, tab_bar
 from sayso.ui.settling import Settling
@@ -87,7 +87,9 @@ class ServerDetail(QWidget):
         self._sign_out = Button("Sign out", lambda: pane.start(self._server.sign_out()), "link")
         self._remove = Button("Remove…", self._ask_to_remove, "link")
         links = across(self._restart, self._secrets, self._sign_out, self._remove, gap=0)
-        self._command = TextView(theme, "Command", max_lines=2)
+        self._command = Line(look="small")
+        command = across(self._command, CopyButton(lambda: self._server.command, "Copy the command"))
+        command.setStretchFactor(self._command, 1)
         self._source = Label(look="small", wrap=True)
         self._problem = Label(look="warning", wrap=True)
         self._sign_in = Button("Sign in with your browser", self._begin_sign_in, "primary")
@@ -107,7 +109,7 @@ class ServerDetail(QWidget):
         self._tabs.currentChanged.connect(self._show_log)
         buttons = across(self._sign_in, self._give_up, STRETCH)
         self._usual = box(
-            down(self._command, self._source, self._problem, buttons, self._trusted, self._tabs, views, gap=6)
+            down(command, self._source, self._problem, buttons, self._trusted, self._tabs, views, gap=6)
         )
 
         self._about = Label(look="warning", wrap=True)
@@ -122,7 +124,7 @@ class ServerDetail(QWidget):
         self._server, state, link = server, server.state, server.link
         if self._shown != (server, server.command):
             self._shown = server, server.command
-            self._command.show_text(server.command)
+            self._command.setText(server.command.replace("\n", " "))
             self._whole_command.show_text(server.command)
             self._settling.restart()
         signing_in = server in self._sign_ins

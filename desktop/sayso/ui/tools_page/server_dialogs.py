@@ -98,7 +98,7 @@ class _Candidate:
 def _face(candidate: _Candidate) -> Face:
     name, pills = candidate.entry.name, [(candidate.app, "plain")]
     if candidate.obstacle:
-        return Face(name, candidate.obstacle, pills, tone="warn")
+        return Face(name, candidate.obstacle, pills, tone="warn", indented=True)
     return Face(name, describe(candidate.entry.server), pills, candidate.wanted)
 
 

@@ -62,7 +62,8 @@ class ServersSection(Section):
         self.arrange("MCP servers give the assistant more tools.", buttons, self._body, self._search)
 
     async def load(self) -> None:
-        await self._servers.serving(self._options())  # so that those of --mcp-config are listed too
+        with self.jobs.reporting():  # a bad --mcp-config must not hide the others
+            await self._servers.serving(self._options())
         listed = self._servers.listed()
         self._rows.fill_with(listed, self._added)
         self._added = None

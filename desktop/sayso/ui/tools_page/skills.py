@@ -46,11 +46,11 @@ class SkillsSection(Section):
         self._workspace = workspace
         self._installed: Sequence[str] = ()
         self._body_shown: str | None = None
-        self._offer: tuple[str, WorkspaceOffer]
+        self._described = ""  # the workspace that the strip is about
 
         self._about_workspace = Label(wrap=True)
-        self._review = Button("Review…", self._show_offer)
-        self._read = Button("Read…", self._show_offer, "link")
+        self._review = Button("Review…", lambda: self.start(self._show_offer()))
+        self._read = Button("Read…", lambda: self.start(self._show_offer()), "link")
         self._revoke = Button("Revoke trust", self._revoke_trust, "link")
         strip = across(self._about_workspace, self._review, self._read, self._revoke, pad=(14, 8, 8, 8))
         strip.setStretchFactor(self._about_workspace, 1)
@@ -93,13 +93,13 @@ class SkillsSection(Section):
         self._strip.setVisible(trusted or bool(contents))
         if workspace is None:
             return
-        self._offer, name = (workspace, offer), Path(workspace).name or workspace
+        self._described, name = workspace, Path(workspace).name or workspace
         if trusted:
             gets = contents or "skills and AGENTS.md, once it has any"
-            words = f"You trust the workspace {name}, so the model gets its {gets}."
+            words = f"You trust the workspace “{name}”, so the model gets its {gets}."
         else:
             words = (
-                f"The workspace {name} offers {contents}. None of it reaches the model until you trust it."
+                f"The workspace “{name}” offers {contents}. None of it reaches the model until you trust it."
             )
         self._about_workspace.setText(words)
         self._review.setVisible(not trusted)
@@ -114,8 +114,10 @@ class SkillsSection(Section):
             tuple(x.skill for x in shelf.found if x.skill and x.place == "workspace"), shelf.guide
         )
 
-    def _show_offer(self) -> None:
-        workspace, offer = self._offer
+    async def _show_offer(self) -> None:
+        workspace = self._described
+        if not _contents(offer := await self._offer_of(workspace)):
+            return
 
         async def trust() -> None:
             if await self._offer_of(workspace) != offer:
@@ -127,7 +129,7 @@ class SkillsSection(Section):
         )
 
     def _revoke_trust(self) -> None:
-        self.do(lambda: self._settings.update_workspace(self._offer[0], trusted=False))
+        self.do(lambda: self._settings.update_workspace(self._described, trusted=False))
 
     def _show_current(self) -> None:
         if (skill := self._rows.current) is None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from sayso.journal.values import Json
 from sayso.text import count, shorten
 from sayso.tools.mcp.definitions import difference
-from sayso.ui.controls import Button, Label, Line, across, down
+from sayso.ui.controls import Button, Label, Line, across, box, down
 from sayso.ui.entry_list import EntryList, Face
 from sayso.ui.form_dialog import FormDialog, titled
 from sayso.ui.forms.editor import TextEditor
@@ -47,7 +47,7 @@ class Provider(Protocol):
 
 def _face(tool: ToolEntry) -> Face:
     if tool.problem:
-        return Face(tool.key, tool.problem, [("Set aside", "bad")], tone="bad")
+        return Face(tool.key, tool.problem, [("Set aside", "bad")], tone="bad", indented=True)
     marks = (
         (tool.change, ("Changed", "warn")),
         (tool.rewritten, ("Rewritten", "plain")),
@@ -78,7 +78,8 @@ class ToolList(QWidget):
         all_off = Button("All off", lambda: self._switch(self._rows.items, False), "link")
         foot = across(self._tally, all_on, all_off, gap=2)
         foot.setStretchFactor(self._tally, 1)
-        self.setLayout(down(across(self._filter, self._details), self._rows, foot, gap=6))
+        self._around = box(across(self._filter, self._details)), box(foot)
+        self.setLayout(down(self._around[0], self._rows, self._around[1], gap=6))
 
     def show_tools(self, provider: Provider, why_none: str = "") -> None:
         self._provider, self._why_none = provider, why_none or "It offers no tools."
@@ -88,6 +89,8 @@ class ToolList(QWidget):
         self._tally.setText(
             on + f" · {changed:,} changed" * bool(changed) + f" · {aside:,} set aside" * bool(aside)
         )
+        for part in self._around:
+            part.setVisible(bool(self._tools))
         self._list()
 
     def _list(self) -> None:
