@@ -3,6 +3,8 @@
 import hashlib
 import re
 
+from sayso.settings.rules import Rule
+
 MAX_NAME = 64
 _MAX_PREFIX = 40
 
@@ -27,3 +29,9 @@ def alias(provider: str, tool: str) -> str:
 def _marked(plain: str, original: str, room: int) -> str:
     mark = hashlib.sha256(original.encode(errors="surrogatepass")).hexdigest()[:6]
     return f"{plain[: room - len(mark) - 1].rstrip('_')}_{mark}"
+
+
+def without_allowances(rules: tuple[Rule, ...], provider: str) -> tuple[Rule, ...]:
+    """When a provider is removed its allow rules go too, so that another of that name starts with none."""
+    own = f"{prefix(provider)}__"
+    return tuple(rule for rule in rules if rule.action != "allow" or not rule.tool.startswith(own))

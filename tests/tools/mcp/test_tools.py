@@ -206,7 +206,7 @@ async def test_tools_can_be_switched_off_and_described_anew(chat, user, bare):
     servers = chat.engine.servers
     assert await servers.tools(chat.options) is await servers.tools(chat.options)
 
-    servers.setup.switch_tool(server, "act", on=False)
+    servers.setup.change(server, disabled_tools=("act",))
     servers.setup.describe_tool(server, "look", "Mine.")
 
     assert [(x.name, x.description, x.changed) for x in await servers.tools(chat.options)] == [

@@ -237,7 +237,9 @@ async def test_tools_are_switched_off_described_and_removed(add, apis, chat, hom
     apis.set_description("shop", "getOrder", "Look up a sale.")
     assert [(x.description, x.changed) for x in await apis.tools(None)] == [("Look up a sale.", False)]
 
+    chat.settings.update(rules=(Rule("allow", "shop__addOrder"), Rule("deny", "shop__*")))
     await apis.remove("shop")
+    assert chat.settings.read().rules == (Rule("deny", "shop__*"),)
     assert (await apis.tools(None), list(home.glob("apis/*.document.json"))) == ((), [])
     await add()
     assert not await apis.has_key("shop")

@@ -19,7 +19,7 @@ from sayso.tools.mcp.managed import ManagedServer
 from sayso.tools.mcp.other_apps import Found, find_in_other_apps
 from sayso.tools.mcp.records import Records
 from sayso.tools.mcp.secrets import STORE_KEY, Secrets, secret_names
-from sayso.tools.naming import prefix
+from sayso.tools.naming import prefix, without_allowances
 
 
 class Setup:
@@ -91,11 +91,6 @@ class Setup:
         )
         self._listed()
 
-    def switch_tool(self, server: ManagedServer, tool: str, on: bool) -> None:
-        """`tool` is the server's own name for it, `definition.name`."""
-        others = tuple(name for name in server.server.disabled_tools if name != tool)
-        self.change(server, disabled_tools=others if on else (*others, tool))
-
     def describe_tool(self, server: ManagedServer, tool: str, description: str) -> None:
         """An empty description brings back the server's."""
         descriptions = server.server.descriptions | {tool: description.strip()}
@@ -117,10 +112,10 @@ class Setup:
         """Its secrets, tokens and allow rules go too, so that another of that name starts with none."""
         if server.source:
             raise SaysoError(f"{server.name} comes from {server.source}. Remove it there, or switch it off.")
-        settings, own = self._settings.read(), f"{prefix(server.name)}__"
+        settings = self._settings.read()
         self._settings.update(
             servers=tuple(other for other in settings.servers if other.name != server.name),
-            rules=tuple(x for x in settings.rules if x.action != "allow" or not x.tool.startswith(own)),
+            rules=without_allowances(settings.rules, server.name),
         )
         self._listed()
         await server.link.stopped()

@@ -17,6 +17,7 @@ from sayso.settings.keys import Keys
 from sayso.text import count
 from sayso.tools.contract import Tool
 from sayso.tools.mcp.records import Records
+from sayso.tools.naming import without_allowances
 from sayso.tools.openapi.catalogue import Catalogue, Scheme
 from sayso.tools.openapi.copies import Copies, Stamp, read_source
 from sayso.tools.openapi.credential import checked_key, key_name
@@ -97,7 +98,9 @@ class Apis:
 
     async def remove(self, name: str) -> None:
         status = await self._status(name)
-        self._settings.update(apis=tuple(api for api in self._settings.read().apis if api.name != name))
+        before = self._settings.read()
+        others = tuple(api for api in before.apis if api.name != name)
+        self._settings.update(apis=others, rules=without_allowances(before.rules, name))
         await asyncio.to_thread(self._copies.remove, name)
         await asyncio.to_thread(self._records.forget, name)
         if base_url := status.base_url or status.entry.base_url:

@@ -59,11 +59,14 @@ class Shelf:
         return all(kept)
 
     async def remove(self, name: str) -> None:
-        """Its saved queries and its password go with it. The database itself is not touched."""
+        """Its saved queries, allow rules and password go with it. The database itself is not touched."""
         before = self._settings.read()
         self._settings.update(
             databases=tuple(x for x in before.databases if x.name != name),
             saved_queries=tuple(x for x in before.saved_queries if x.database != name),
+            rules=tuple(
+                x for x in before.rules if (x.action, x.argument, x.equals) != ("allow", "database", name)
+            ),
         )
         await self._forget_unused(before.databases)
 
@@ -126,7 +129,7 @@ class Shelf:
     def _link(self, name: str, options: RunOptions) -> Link:
         urls = urls_of(self._settings.read(), options)
         if name not in urls:
-            raise SaysoError(f"There is no database named {name}. Add it in Settings.")
+            raise SaysoError(f"There is no database named {name}. Add it under Tools and rules.")
         return Link(name, urls[name], self._keys)
 
     def _address(self, where: str, password: str) -> Address:
