@@ -16,7 +16,6 @@ _PASSED_ON = """
     PYTHONHOME PYTHONUTF8 XDG_CACHE_HOME HF_HOME HF_ENDPOINT HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY
     SSL_CERT_FILE SSL_CERT_DIR PYTHONPATH
 """
-_PASSED_ON_PREFIXES = ("HF_HUB_", "_PYI_")
 _NO_TELEMETRY = {"HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
 
 
@@ -27,7 +26,7 @@ async def start_worker(module: str, flag: str, *arguments: str) -> asyncio.subpr
     passed_on = {
         name: value
         for name, value in os.environ.items()
-        if name.upper() in _PASSED_ON.split() or name.startswith(_PASSED_ON_PREFIXES)
+        if name.upper() in _PASSED_ON.split() or name.startswith("HF_HUB_")
     }
     return await asyncio.create_subprocess_exec(
         *(sys.executable, *start, *arguments),

@@ -2,6 +2,8 @@
 
 import asyncio
 import secrets
+import shutil
+import sys
 from contextlib import AsyncExitStack
 from datetime import datetime
 
@@ -46,8 +48,10 @@ class Execution:
     async def result(self) -> Result:
         """Raises ToolError if the script fails, with all that it did until then."""
         failure = value = ""
+        # A frozen app has no scripts folder, where the library would look.
+        worker = shutil.which("monty", path=sys.prefix) if getattr(sys, "frozen", False) else None
         try:
-            async with monty.AsyncMonty(max_processes=1) as self._pool, self._checkout:
+            async with monty.AsyncMonty(binary_path=worker, max_processes=1) as self._pool, self._checkout:
                 output = await self._drive()
             value = "" if output is None else output if isinstance(output, str) else repr(output)
         except monty.MontyError as error:
