@@ -13,7 +13,7 @@ from sayso.ui.theme import Theme
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
-_NARROWEST = 90
+_NARROWEST = 76
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class FigureTable(QTableView):
         self.setItemDelegate(_Delegate(self, theme, self._model))
         self.setShowGrid(False)
         self.setWordWrap(False)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setTabKeyNavigation(False)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -77,12 +78,15 @@ class FigureTable(QTableView):
         columns = range(len(model.columns))
         widths = [max(self.sizeHintForColumn(x), header.sectionSizeHint(x)) for x in columns]
         spare = self.viewport().width() - sum(widths)
-        if elastic := [x for x in columns if model.reads_from_left(x)]:
-            giver = max(elastic, key=widths.__getitem__) if spare < 0 else elastic[-1]
-            widths[giver] = max(_NARROWEST, widths[giver] + spare)
+        for column in filter(model.reads_from_left, reversed(columns)):
+            change = max(spare, min(0, _NARROWEST - widths[column]))
+            widths[column] += change
+            spare -= change
         for column, width in enumerate(widths):
             self.setColumnWidth(column, width)
-        scrolls = sum(widths) > self.viewport().width()
+        scrolls = spare < 0
+        policy = Qt.ScrollBarPolicy
+        self.setHorizontalScrollBarPolicy(policy.ScrollBarAlwaysOn if scrolls else policy.ScrollBarAlwaysOff)
         rows = min(len(model.rows), self._most_rows) * self.verticalHeader().defaultSectionSize()
         self.setFixedHeight(
             header.height() + rows + 2 + scrolls * self.horizontalScrollBar().sizeHint().height()

@@ -26,7 +26,7 @@ class ResultsView(QWidget):
         self._totals = FigureTable(theme, "Results in all")
         self._verdict = Label(look="title", wrap=True)
         self._method = Label(look="small", wrap=True)
-        self._cases = FigureTable(theme, "Results by case", most_rows=20)
+        self._cases = FigureTable(theme, "Results by case", most_rows=40)
         self._only_failed = check_box("Only those that failed")
         self._only_failed.toggled.connect(self._list_trials)
         self._trials = EntryList(theme, "Trials", self._face, id)
@@ -120,7 +120,7 @@ def _verdict(results: Results) -> str:
         return ""
     gap, low, high = (round(100 * share) for share in difference)
     first, second = results.variants
-    figures = f"{second} less {first}: {gap:+} points, with a 95% interval of {low:+} to {high:+}."
+    figures = f"Against {first}, {second} scores {gap:+} points (95% interval: {low:+} to {high:+})."
     if difference[1] <= 0 <= difference[2]:
         return f"These trials cannot tell the two apart. {figures}"
     return f"{second if gap > 0 else first} does better. {figures}"

@@ -67,7 +67,7 @@ class Setup(QWidget):
     def offer(self, current: RunOptions, providers: Sequence[Provider], assistants: Sequence[str]) -> None:
         model_alone = RunOptions(current.base_url, current.model, current.api)
         for picker in (self._model, self._other_model, self._judge):
-            picker.offer(model_alone, "The conversation's", providers)
+            picker.offer(model_alone, "Current", providers)
         for choice in (self._assistant, self._other_assistant):
             chosen = choice.currentData()
             choice.clear()
