@@ -1,39 +1,24 @@
 """A stand-in for Hugging Face on loopback, with one file in every repository."""
 
 import hashlib
-import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import LoopbackServer, QuietHandler
 
 
-class Hub:
+class Hub(LoopbackServer):
     def __init__(self, file):
         self.file = file
         self.starts = []  # the offset of each download
         self.stall_at = None
-        self.closing = threading.Event()
         with file.open("rb") as content:
             self.digest = hashlib.file_digest(content, "sha256").hexdigest()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.hub = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *arguments):
-        pass
-
+class _Handler(QuietHandler):
     def do_HEAD(self):
-        hub = self.server.hub
+        hub = self.server.owner
         if not self.path.endswith(f"/resolve/main/{hub.file.name}"):
             return self.send_error(404)
         self.start = int(self.headers.get("Range", "bytes=0-")[6:-1])
@@ -45,7 +30,7 @@ class _Handler(BaseHTTPRequestHandler):
         return True
 
     def do_GET(self):
-        hub = self.server.hub
+        hub = self.server.owner
         if self.do_HEAD():
             hub.starts.append(self.start)
             with hub.file.open("rb") as content, suppress(ConnectionError):

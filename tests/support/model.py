@@ -10,7 +10,8 @@ import itertools
 import json
 import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import LoopbackServer, QuietHandler
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
 
@@ -81,17 +82,15 @@ def history_problem(messages):
     return "a call has no result" if unanswered else None
 
 
-class FakeModel:
+class FakeModel(LoopbackServer):
     def __init__(self):
         self.replies = iter(())
         self.bodies = []  # exactly as received
         self.headers = []
         self.paths = []
         self.models = ["scripted"]
-        self.closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.model = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        super().__init__(_Handler)
+        self.url += "/v1"
 
     def script(self, *replies):
         """Queue replies. A callable is given the request and returns the reply."""
@@ -105,35 +104,14 @@ class FakeModel:
         """The tool results that the model was given in one request."""
         return [m["content"] for m in json.loads(self.bodies[request])["messages"] if m["role"] == "tool"]
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
 
-    def __exit__(self, *exception):
-        self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def log_message(self, *arguments):
-        pass
-
-    def handle(self):
-        try:
-            super().handle()
-        except ConnectionError:
-            self.close_connection = True
-
+class _Handler(QuietHandler):
     def do_GET(self):
-        self.server.model.headers.append(self.headers)
-        self.send_json(200, {"object": "list", "data": [{"id": name} for name in self.server.model.models]})
+        self.server.owner.headers.append(self.headers)
+        self.send_json(200, {"object": "list", "data": [{"id": name} for name in self.server.owner.models]})
 
     def do_POST(self):
-        model = self.server.model
+        model = self.server.owner
         body = self.rfile.read(int(self.headers["Content-Length"]))
         request = json.loads(body)
         problem = history_problem(request.get("messages", ()))
@@ -166,7 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for part in [*stream.parts, *([b"data: [DONE]\n\n"] if stream.done else []), b""]:
             if isinstance(part, threading.Event):
-                while not (part.wait(0.02) or self.server.model.closing.is_set()):
+                while not (part.wait(0.02) or self.server.owner.closing.is_set()):
                     pass
                 continue
             data = part if isinstance(part, bytes) else b"data: %s\n\n" % json.dumps(part).encode()

@@ -1,10 +1,10 @@
 """A web site or API on loopback, which records every request that reaches it."""
 
 import json
-import threading
 from dataclasses import dataclass, field
 from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import LoopbackServer, QuietHandler
 
 
 @dataclass
@@ -31,48 +31,23 @@ def redirect(to, status=302):
     return Page(status=status, headers={"Location": to})
 
 
-class Site:
+class Site(LoopbackServer):
     """`pages` maps a path to a Page, or to a function from the Visit to one."""
 
     def __init__(self):
         self.pages = {}
         self.otherwise = Page("Not here", status=404)
         self.visits = []
-        self.closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.site = self
-        self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}"
+        super().__init__(_Handler)
 
     @property
     def targets(self):
         return [visit.target for visit in self.visits]
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
 
-    def __exit__(self, *exception):
-        self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def log_message(self, *arguments):
-        pass
-
-    def handle(self):
-        try:
-            super().handle()
-        except ConnectionError:
-            self.close_connection = True
-
+class _Handler(QuietHandler):
     def answer(self):
-        site = self.server.site
+        site = self.server.owner
         content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         site.visits.append(visit := Visit(self.command, self.path, self.headers, content))
         page = site.pages.get(self.path.partition("?")[0], site.otherwise)
