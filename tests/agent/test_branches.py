@@ -53,4 +53,11 @@ async def test_an_edited_message_asks_for_its_writes_anew(chat, model, origin):
 
     assert model.requests[3]["messages"][1:] == [{"role": "user", "content": "Count up again"}]
     await chat.engine.conversations.delete(origin.id)
-    assert [info.title for info in chat.engine.conversations.list()] == ["Count up (branch)"]
+    assert [info.title for info in chat.engine.conversations.list()] == ["Branch: Count up"]
+
+
+async def test_a_refused_branch_leaves_no_copy(chat, origin):
+    with pytest.raises(SaysoError, match="no assistant"):
+        branch(chat, BranchPoint(origin.runs[0].seq), replace(chat.options, assistant="gone"))
+
+    assert len(chat.engine.conversations.list()) == 1

@@ -105,7 +105,7 @@ def test_a_branch_is_listed_and_shown(sayso, model):
     desk = sayso.window.findChild(Desk)
     branch = sayso.engine.conversations.branch(desk.link.id, BranchPoint(1))
     desk.open(branch.conversation.id)
-    assert titles(sayso) == ["Try (branch)", "Try"]
+    assert titles(sayso) == ["Branch: Try", "Try"]
     sayso.see("Second try.")
 
 

@@ -62,9 +62,10 @@ class Conversations:
         """Start a copy that runs on from `point`, perhaps with another model. The original stays as it is."""
         origin, copy_id = self.open(conversation_id), new_id()
         events = branch_events(origin.conversation, self._store.events(conversation_id), point)
+        origin.check_ready(options or origin.conversation.run_at(point.at).options)
         events[-1].seq, events[-1].at = len(events), time.time()
         self._store.copy(conversation_id, copy_id, events)
-        self.rename(copy_id, f"{origin.title.removesuffix(' (branch)')} (branch)")
+        self.rename(copy_id, f"Branch: {origin.title.removeprefix('Branch: ')}")
         session = self.open(copy_id)
         session.resume(options)
         return session

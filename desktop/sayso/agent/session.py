@@ -58,7 +58,7 @@ class Session:
             else:
                 self.log.append(ev.NoteAdded(parent=self._last_run().seq, text=text, attachments=attachments))
             return
-        self._check_ready(options)
+        self.check_ready(options)
         with self.claimed():
             if previous := self.conversation.last_run:
                 self._give_up(previous, "the user sent a new message instead")
@@ -77,7 +77,7 @@ class Session:
             if run.finished and run.finished.status == "answered":
                 raise SaysoError("This run has its answer. Send a new message to go on.")
             options = options or run.options
-            self._check_ready(options)
+            self.check_ready(options)
             events: list[ev.Event] = [ev.RunResumed(parent=run.seq, options=options)]
             if run.finished and _was_cut_off(run):
                 events.append(ev.NoteAdded(parent=run.seq, text="Go on where you stopped.", author="sayso"))
@@ -212,7 +212,7 @@ class Session:
         if run.finished is None or run.finished.status == "waiting":
             self.log.append(ev.RunFinished(parent=run.seq, status="stopped"))
 
-    def _check_ready(self, options: RunOptions) -> None:
+    def check_ready(self, options: RunOptions) -> None:
         if options.assistant and slug(options.assistant) != AUTO:
             self._agent.staffing.assistants.get(options.assistant)
         if options.workspace is not None and not Path(options.workspace).is_dir():
