@@ -1,12 +1,18 @@
 import hashlib
 import os
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from sayso.journal.values import RunOptions
 from sayso.models.presets import OWN_SERVER
+from sayso.settings.databases import Database
+from sayso.ui.desk import Desk
+from sayso.ui.instance import Request
 from tests.support.hub import Hub
-from tests.support.model import say
+from tests.support.model import call, say
 
 # Stands in for llama-server: healthy, and nothing more.
 LLAMA_SERVER = """
@@ -114,3 +120,43 @@ def test_a_model_is_downloaded_only_once_its_size_is_known_and_resumes(newcomer,
     sayso.see("On this computer · tiny")
     provider = sayso.settings.read().default_provider
     assert (provider.base_url, provider.model) == (OWN_SERVER, "local:maker/tiny/tiny.gguf")
+
+
+@pytest.mark.parametrize("way", ["button", "flag"])
+def test_the_tour_plays_with_no_model_and_leaves_no_options_behind(newcomer, tmp_path, monkeypatch, way):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    sayso = newcomer()
+    sayso.fill("Message", "my own words")
+    sayso.click("Take the tour") if way == "button" else sayso.application.take(Request(tour=True))
+    sayso.find("Model: Scripted tour · no model")
+    sayso.see("offers/C-1042.md?")
+    sayso.click("Approve")
+    sayso.see("records@pet-data.example")
+    assert "until you trust it" not in sayso.text()
+    assert [*tmp_path.glob("sayso-tour-*/clinic/offers/C-1042.md")]
+    sayso.click("New conversation")
+    sayso.see("Welcome to Sayso")
+    assert sayso.window.findChild(Desk).options == RunOptions()
+    assert sayso.window.composer.text == "my own words"
+
+
+def test_the_sample_is_copied_out_on_request_and_ready_to_use(start, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    folder = tmp_path / "Sayso sample clinic"
+    sayso = start()
+    sayso.settings.update(databases=(Database("clinic", f"sqlite:///{tmp_path}/mine.db"),))
+    sayso.command("Open the sample…")
+    sayso.click("Open it")
+    sayso.see("needs the name “clinic”")
+    assert not folder.exists()
+
+    sayso.settings.update(databases=())
+    for reply in ("First.", "Second."):
+        model.script(call("clinic__find_waitlist", service="dental"), say(reply))
+        sayso.command("Open the sample…")
+        sayso.click("Open it")
+        sayso.until(lambda: "10:30 dental" in sayso.window.composer.text)
+        sayso.click("Send")
+        sayso.see(reply)
+        assert "C-1042" in model.results()[0]
+    assert [server.name for server in sayso.settings.read().servers] == ["clinic"]

@@ -71,7 +71,9 @@ def _open_window(
 
     # A window that is open already can take over a folder, but not the other options.
     alone = bool(flags.database) or given != RunOptions(workspace=given.workspace)
-    return open_window(settings, load_engine, launch, folders=folders, folder=given.workspace, alone=alone)
+    return open_window(
+        settings, load_engine, launch, folders=folders, folder=given.workspace, tour=flags.tour, alone=alone
+    )
 
 
 def _has_display() -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import signal
 import sys
 from collections.abc import AsyncGenerator, Callable
@@ -36,14 +35,15 @@ def open_window(
     *,
     folders: Folders,
     folder: str | None,
+    tour: bool,
     alone: bool,
 ) -> int:
-    """Unless it must be `alone`, a window that is open already comes forward instead, with `folder`."""
+    """Unless it must be `alone`, a window that is open already comes forward instead, and does the rest."""
     app = QApplication(["sayso"])
     with suppress(OSError):  # reported once the window is up
         make_private(folders.data)
     instance = Instance(folders.data)
-    if not alone and instance.hand_over(Request(folder)):
+    if not alone and instance.hand_over(Request(folder, tour)):
         return 0
     Collector(app)
     app.setApplicationName("Sayso")
@@ -56,6 +56,8 @@ def open_window(
     application = Application(theme, settings, folders)
     application.window.show()
     app.processEvents()
+    if tour:
+        application.take(Request(tour=True))
     instance.requested.connect(application.take)
     application.window.closed.connect(instance.stop_listening)
     instance.listen()
@@ -79,7 +81,6 @@ class Application:
     """The window from its first paint until it has closed and the engine has stopped."""
 
     def __init__(self, theme: Theme, settings: SettingsFile, folders: Folders) -> None:
-        _drop_import_hook()
         self.window = Window(theme)
         layout = QSettings(str(folders.data / "window.ini"), QSettings.Format.IniFormat, self.window)
         self.window.recall(layout)
@@ -152,11 +153,6 @@ def _load(load_engine: Callable[[], Engine]) -> Engine:
     for name in _SLOW_TO_IMPORT:
         import_module(name)
     return load_engine()
-
-
-def _drop_import_hook() -> None:
-    """PySide's hook reads every imported module's source, which is slow and can break pydantic."""
-    builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)
 
 
 def _adopt_async_generators() -> None:

@@ -26,6 +26,7 @@ from sayso.ui.notifier import Notifier
 from sayso.ui.settings_page import BACKUP, CHECK, SettingsPage
 from sayso.ui.theme import Theme
 from sayso.ui.trace.actions import TraceActions
+from sayso.ui.trials import SAMPLE, TOUR, Trials
 from sayso.ui.unsent import UnsentMessages
 from sayso.ui.welcome import Welcome
 from sayso.ui.window import SETTINGS, Window
@@ -50,7 +51,7 @@ def assemble(
         each.failed.connect(window.notice.say)
     bridge = Bridge(engine.conversations, jobs, window)
     unsent = UnsentMessages(folders.data / "drafts", window)
-    welcome = Welcome(lambda: setup_pages().first_run([]))
+    welcome = Welcome(lambda: setup_pages().first_run(trials.buttons()))
     desk = assemble_desk(
         window,
         theme,
@@ -62,6 +63,7 @@ def assemble(
         unsent=unsent,
         welcome=welcome,
     )
+    trials = Trials(window, settings, desk, jobs)
     tidier = Tidier(bridge, chores)
     desk.switched.connect(lambda link: tidier.note_shown(link.id))
     if notify:
@@ -177,6 +179,8 @@ def assemble(
     window.add_page("Evals", evals_page)
     window.add_page(SETTINGS, settings_page)
     window.menus.add("File", BACKUP, lambda: show_settings(BACKUP))
+    window.menus.add("Help", TOUR, trials.take_tour)
+    window.menus.add("Help", SAMPLE, trials.offer_sample)
     window.menus.add("Help", CHECK, lambda: show_settings(CHECK))
     window.menus.add("Help", "About Sayso", lambda: show_about(window), below=True)
 
@@ -196,7 +200,9 @@ def assemble(
             jobs.attempt(start)
 
     def serve(request: Request) -> None:
-        if request.folder:
+        if request.tour:
+            trials.take_tour()
+        elif request.folder:
             desk.new_in(request.folder)
 
     async def close() -> None:

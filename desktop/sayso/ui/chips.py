@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from sayso.errors import SaysoError
 from sayso.journal.state import Run
 from sayso.journal.values import RunOptions
+from sayso.models.presets import TOUR_SERVER
 from sayso.settings.assistant import Assistant
 from sayso.settings.file import SettingsFile
 from sayso.settings.schema import Provider, Settings
@@ -76,7 +77,8 @@ class Chips(QObject):
         self._read_only.setText(f"Read-only: {'on' if settings.read_only else 'off'}")
         self._window.figures.setText(figures(run, self._step_limit) if run else "")
         folder = options.workspace
-        self.untrusted.emit(None if folder and settings.workspace(folder).trusted else folder)
+        settled = options.base_url == TOUR_SERVER or (folder and settings.workspace(folder).trusted)
+        self.untrusted.emit(None if settled else folder)
 
     def adopt_provider(self, old: Provider | None, new: Provider | None, links: Iterable[Link]) -> None:
         """What used a provider follows it when it is edited, and what had none takes the first."""

@@ -7,14 +7,14 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 from PySide6.QtCore import QRect, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QPaintEvent
-from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QStyle, QStyleOptionButton, QStylePainter
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QStyle, QStyleOptionButton
 
 from sayso.agent.roles import AUTO, GENERAL
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.models.local.weights import DEFAULT
-from sayso.models.presets import OWN_SERVER, is_local, is_loopback, normalise_address
+from sayso.models.presets import OWN_SERVER, TOUR_SERVER, is_local, is_loopback, normalise_address
 from sayso.settings.assistant import Assistant
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import needs_confirming
@@ -85,8 +85,8 @@ class _Chooser(Button):
         """Qt would clip the words where there is no room, and not say so."""
         option, area = QStyleOptionButton(), self.rect().adjusted(self._text_start(), 0, -_ARROW, 0)
         self.initStyleOption(option)
-        with QStylePainter(self) as painter:
-            painter.drawControl(QStyle.ControlElement.CE_PushButtonBevel, option)
+        with QPainter(self) as painter:
+            self.style().drawControl(QStyle.ControlElement.CE_PushButtonBevel, option, painter, self)
             self.icon().paint(painter, QRect(_EDGE - 1, (self.height() - _ICON) // 2, _ICON, _ICON))
             shown = self.fontMetrics().elidedText(self._words, Qt.TextElideMode.ElideRight, area.width())
             painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, shown)
@@ -143,9 +143,11 @@ class ModelChooser(_Chooser):
             if address
             else "No model yet"
         )
+        models = "\n".join(f"{each.model} at {each.base_url}" for each in outlook.models)
         if outlook.problem:
             text = "This assistant cannot run"
-        models = "\n".join(f"{each.model} at {each.base_url}" for each in outlook.models)
+        elif [each.base_url for each in outlook.models] == [TOUR_SERVER]:
+            text, models = "Scripted tour · no model", "The replies are scripted. The tools are real."
         self.setToolTip(tooltip(outlook.problem or models))
         if self._name("Model", text):
             usable = address and not outlook.problem

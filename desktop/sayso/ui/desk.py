@@ -1,6 +1,6 @@
 """Which conversation is on screen, and the message that is being written for it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -103,17 +103,22 @@ class Desk(QObject):
         for kept in self._open.values():
             kept.questions.put_away()
 
-    def new(self) -> None:
+    def new(self, **options: object) -> None:
         unused = (kept for kept in self._open.values() if not kept.link.conversation.runs)
         self._switch(next(unused, None) or self._keep(self._bridge.create(self._chips.for_new)))
+        self._chips.choose(**options)
 
-    def new_without_memory(self) -> None:
+    def new_in(self, folder: str) -> None:
         self.new()
-        self._chips.choose(memory=False)
+        self._jobs.attempt(lambda: self._chips.workspaces.propose(folder))
 
-    def new_in(self, folder: str, then: Callable[[], object] = lambda: None) -> None:
-        self.new()
-        self._jobs.attempt(lambda: self._chips.workspaces.propose(folder, then))
+    def play(self, options: RunOptions, message: str) -> None:
+        """Start a conversation whose options no later one inherits."""
+        link = self._bridge.create(options)
+        if link.send(message):
+            self._switch(self._keep(link))
+        else:
+            self._bridge.release(link)
 
     def open(self, conversation_id: str) -> None:
         with self._jobs.reporting():

@@ -91,14 +91,14 @@ def assemble_desk(
     chips.models.settings_wanted.connect(lambda: window.show_page(SETTINGS))
     welcome.folder_wanted.connect(chips.workspaces.browse)
     attachments.resource_wanted.connect(attach_resource)
-    sidebar.new.clicked.connect(desk.new)
+    sidebar.new.clicked.connect(lambda: desk.new())
     sidebar.conversations.chosen.connect(desk.open)
     sidebar.conversations.renamed.connect(bridge.rename)
     sidebar.conversations.deleted.connect(lambda chosen: jobs.start(desk.delete(chosen)))
 
     add = window.menus.add
     add("File", "New conversation", desk.new, "Ctrl+N")
-    add("File", "New conversation with memory off", desk.new_without_memory, "Ctrl+Shift+N")
+    add("File", "New conversation with memory off", lambda: desk.new(memory=False), "Ctrl+Shift+N")
     add("File", "Choose a workspace…", choose_workspace, "Ctrl+O")
     add("Conversation", "Attach files…", attach_files, "Ctrl+Shift+A")
     add("Conversation", "Attach an MCP resource…", attach_resource)

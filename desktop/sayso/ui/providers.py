@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.models.models import Models
-from sayso.models.presets import OWN_SERVER, PRESETS, Preset, normalise_address, preset_for
+from sayso.models.presets import OWN_SERVER, PRESETS, TOUR_SERVER, Preset, normalise_address, preset_for
 from sayso.settings.file import SettingsFile
 from sayso.settings.keys import Keys
 from sayso.settings.schema import Provider
@@ -121,7 +121,7 @@ class ProviderEditor(QWidget):
             self._edit(
                 next((known for known in here if known.model == options.model), here[0] if here else None)
             )
-            if options.base_url and not here:
+            if options.base_url not in ("", TOUR_SERVER) and not here:
                 preset = preset_for(options.base_url)
                 self._show(Provider(preset.label, options.base_url, options.model, options.api))
 

@@ -168,6 +168,7 @@ class Window(QMainWindow):
         self._fit_width()
 
     def _fit_width(self) -> None:
+        self.heading.setMaximumWidth(self.width() // 5)  # a long title must leave room for the figures
         roomy = self.width() >= self._theme.scaled(_ROOM_FOR_THREE_PANES)
         if roomy != self._roomy:
             self._roomy = roomy
