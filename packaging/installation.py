@@ -1,6 +1,5 @@
 """The slow half of the set-up, which runs only when a stamp is missing or out of date."""
 
-import importlib.util
 import sqlite3
 import subprocess
 import sys
@@ -9,13 +8,15 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from environment import CHECKOUT, CONSTRAINTS, TOOLS, UNFINISHED, VENV, is_stamped, program_in, write_stamp
-from system_packages import install_qt_libraries, install_venv_module, run_aside, tell
+from system_packages import install_system_packages, run_aside, tell
 
 
 def install(parts: Sequence[str]) -> None:
     """`parts` are "app", "dev" (the checks' tools) and "qt" (system libraries)."""
     try:
         with _one_at_a_time():
+            programs = ["git"] if "dev" in parts else []  # the tests fetch the others from conda-forge
+            has_libraries = install_system_packages(for_window="qt" in parts, programs=programs)
             if UNFINISHED.exists() or not is_usable(VENV):
                 UNFINISHED.touch()
                 create_venv(VENV)
@@ -30,7 +31,7 @@ def install(parts: Sequence[str]) -> None:
                     run_aside([str(program_in(VENV, "python")), "-I", str(CHECKOUT / "packaging/sandbox.py")])
                 for part in missing:
                     write_stamp(part)
-            if "qt" in parts and not is_stamped("qt") and install_qt_libraries():
+            if "qt" in parts and has_libraries:
                 write_stamp("qt")
     except KeyboardInterrupt:
         sys.exit("Set-up was interrupted. Run the same command to finish it.")
@@ -48,8 +49,7 @@ def is_usable(venv: Path) -> bool:
 
 
 def create_venv(venv: Path) -> None:
-    if importlib.util.find_spec("ensurepip") is None:
-        install_venv_module()
+    install_system_packages()
     # The base interpreter, because this script may be running from the folder that gets cleared.
     python = getattr(sys, "_base_executable", sys.executable)
     tell(f"Creating {venv}.")

@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> int:
         sys.exit(resolved.stderr)
     CONSTRAINTS.write_bytes(plain_pins(CONSTRAINTS.read_text(encoding="utf-8")).encode())
     print(f"Wrote {CONSTRAINTS}.")
-    pinned_wheels = ["--extra=dev", "--only-binary=:all:", "--constraints", CONSTRAINTS.as_uri()]
+    pinned_wheels = ["--extra=dev", "--extra=freeze", "--only-binary=:all:", "-c", CONSTRAINTS.as_uri()]
     status = 0
     for system, python in product(SYSTEMS, PYTHONS):
         result = resolve(*pinned_wheels, "--python-platform", system, "--python-version", python)

@@ -1,6 +1,7 @@
 """Gets the bubblewrap that commands are rehearsed in, where the system's lacks overlays.
 
-Run by the environment's own Python, on Linux. It needs no root.
+Run by the environment's own Python, on Linux. It needs no root. With --always it ignores the
+system's, for a build that other machines will run.
 """
 
 import asyncio
@@ -24,7 +25,8 @@ async def install() -> None:
     await conda.install(await conda.packages_for(["bubblewrap >=0.11"]), PREFIX)
 
 
-if not any(map(has_overlays, (shutil.which("bwrap"), str(PREFIX / "bin" / "bwrap")))):
+system = None if "--always" in sys.argv else shutil.which("bwrap")
+if not any(map(has_overlays, (system, str(PREFIX / "bin" / "bwrap")))):
     print("Installing bubblewrap from conda-forge, to rehearse commands in.", file=sys.stderr)
     try:
         asyncio.run(asyncio.wait_for(install(), 300))

@@ -8,15 +8,16 @@ import sys
 from environment import prepare
 
 
-def opens_window(arguments: list[str]) -> bool:
-    """The commands work without Qt's libraries, as on a server."""
-    if not arguments:
-        return True
-    return os.path.isdir(arguments[0]) or (arguments[0].startswith("--") and arguments[0] != "--help")
+def needs_qt_libraries(arguments: list[str]) -> bool:
+    """Only the window on Linux does, so that the commands work on a server."""
+    has_display = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+    if not has_display or {"--help", "--json"} & set(arguments):
+        return False
+    return not arguments or os.path.isdir(arguments[0]) or arguments[0].startswith("--")
 
 
 def main(arguments: list[str]) -> int:
-    python = str(prepare(for_checks=False, for_window=opens_window(arguments)))
+    python = str(prepare(for_checks=False, for_window=needs_qt_libraries(arguments)))
     # -P keeps the current folder off the import path: a workspace's own json.py must never run.
     command = [python, "-P", "-m", "sayso", *arguments]
     if os.name == "posix":

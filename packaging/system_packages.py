@@ -1,6 +1,7 @@
-"""What pip cannot supply on Linux: Qt's system libraries, a font, and Debian's venv module."""
+"""What pip cannot supply: Qt's system libraries, a font, programs, and Debian's venv module."""
 
 import ctypes
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -38,6 +39,7 @@ QT_LIBRARIES = {
     "libz.so.1": "zlib1g",
     "libzstd.so.1": "libzstd1",
 }
+_PROGRAMS = {"git": "git", "objdump": "binutils"}
 
 
 def tell(message: str) -> None:
@@ -49,28 +51,28 @@ def run_aside(command: Sequence[str], cwd: Path | None = None) -> bool:
     return subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode == 0
 
 
-def install_qt_libraries() -> bool:
-    """False if some are missing on a system whose package names are not known here."""
-    if sys.platform != "linux":
-        return True
-    missing = [library for library in QT_LIBRARIES if not _loads(library)]
+def install_system_packages(*, for_window: bool = False, programs: Sequence[str] = ()) -> bool:
+    """All at once, so that a user without root gets one line to run. False if a library is still missing."""
+    has_venv = importlib.util.find_spec("ensurepip") is not None
+    absent = [program for program in programs if not shutil.which(program)]
+    wanted = QT_LIBRARIES if for_window and sys.platform == "linux" else ()
+    libraries = [library for library in wanted if not _loads(library)]
     if not _is_debian():
-        if missing:
-            tell(f"If the window does not open, install the packages that provide: {' '.join(missing)}")
-        return not missing
-    packages = {QT_LIBRARIES[library] for library in missing}
-    if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
+        if not has_venv:
+            sys.exit("This Python comes without ensurepip. Install it, then run this again.")
+        if absent:
+            sys.exit(f"Install {' and '.join(absent)}, then run this again.")
+        if libraries:
+            tell(f"If the window does not open, install the packages that provide: {' '.join(libraries)}")
+        return not libraries
+    packages = {QT_LIBRARIES[library] for library in libraries} | {_PROGRAMS[name] for name in absent}
+    if not has_venv:
+        packages.add(f"python3.{sys.version_info.minor}-venv")
+    if for_window and not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
         packages.add("fonts-dejavu-core")
     if packages:
-        _apt_install(sorted(packages), "Sayso's window needs some system packages.")
+        _apt_install(sorted(packages), "Sayso needs some system packages.")
     return True
-
-
-def install_venv_module() -> None:
-    reason = "This Python comes without the part that creates environments (ensurepip)."
-    if not _is_debian():
-        sys.exit(f"{reason} Install it, then run this again.")
-    _apt_install([f"python3.{sys.version_info.minor}-venv"], reason)
 
 
 def _loads(library: str) -> bool:
