@@ -60,7 +60,11 @@ def part_{n}(rows: list[int]) -> int:
 
 def environment(home):
     shown = sys.platform != "linux" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
-    added = {"SAYSO_HOME": home, "SAYSO_LOCAL_SERVERS": "", "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
+    added = {
+        "SAYSO_HOME": home,
+        "SAYSO_LOCAL_SERVERS": "",
+        "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
+    }
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     return inherited | added | ({} if shown else {"QT_QPA_PLATFORM": "offscreen"})
 
@@ -161,6 +165,7 @@ def opening():
         Figure("Open a conversation of 10,000 events", times["open"], "ms", at_most=100),
         Figure("  longest jump of its scroll bar", times["jump"], "ms"),
         Figure("Refresh a sidebar of 10,000 conversations", times["list"], "ms"),
+        Figure("  open or filter the command palette", times["palette"], "ms"),
     ]
 
 

@@ -55,7 +55,9 @@ def reply(app, address):
 
 def write_history(store, name, events):
     """Runs of two steps and a call, with 1 KB results."""
-    log, request, options = Log(store, name), RequestChanges(head="{", add=("x" * 1000,)), RunOptions()
+    head = '{"model":"scripted","messages":[{"role":"system","content":"Be brief."}'
+    request = RequestChanges(head=head, add=(json.dumps({"role": "user", "content": "x" * 1000}),))
+    log, options = Log(store, name), RunOptions()
 
     def add(event):
         log.append(event)
@@ -103,7 +105,9 @@ def history(app):
         bar, places = window.transcript.verticalScrollBar(), random.Random(1)
         jumps = [timed(lambda: bar.setValue(places.randrange(bar.maximum()))) for _ in range(10)]
         listing = [timed(window.window.findChild(Bridge).listed.emit) for _ in range(5)]
-    return {"open": median(openings), "jump": max(jumps), "list": median(listing)}
+        palette = timed(lambda: window.command("Command palette"))
+        palette = max(palette, timed(lambda: window.fill("Command palette", "question")))
+    return {"open": median(openings), "jump": max(jumps), "list": median(listing), "palette": palette}
 
 
 if __name__ == "__main__":
