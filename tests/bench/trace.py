@@ -29,10 +29,10 @@ def measure():
 
 
 async def _timed(name, work):
-    began = time.perf_counter()
+    began = time.process_time()
     if asyncio.iscoroutine(outcome := work()):
         await outcome
-    return Figure(name, (time.perf_counter() - began) * 1000, "ms")
+    return Figure(name, (time.process_time() - began) * 1000, "ms")
 
 
 async def _usage(folder):
@@ -88,7 +88,3 @@ async def _views(folder):
         ]
         await chat.engine.close()
     return figures
-
-
-if __name__ == "__main__":
-    print("\n".join(figure.row() for figure in measure()))

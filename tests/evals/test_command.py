@@ -1,7 +1,12 @@
 import json
+import os
+import signal
+import threading
 
-from tests.support.command import sayso
-from tests.support.model import call, say
+import pytest
+
+from tests.support.command import JsonRun, sayso
+from tests.support.model import Stream, call, say
 
 
 def test_a_run_is_saved_compared_and_traced_from_the_command_line(model, workspace):
@@ -28,3 +33,18 @@ def test_a_run_is_saved_compared_and_traced_from_the_command_line(model, workspa
     alone = sayso("eval", "reading", *options, "--judge-model", "judge", "--json")
     assert alone.returncode == 0
     assert "> Read a.txt" in sayso("trace", json.loads(alone.stdout)["trials"][0]["trace"]).stdout
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGINT")
+def test_ctrl_c_reports_the_trials_so_far(model):
+    def interrupt(request):
+        run.process.send_signal(signal.SIGINT)
+        return Stream([threading.Event()])
+
+    def heed_sigint():  # a shell's background job inherits it ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    model.script(say("Done."), interrupt)
+    with JsonRun("eval", "--base-url", model.url, "--model", "any", preexec_fn=heed_sigint) as run:
+        results = json.loads(run.process.stdout.read())
+        assert (len(results["trials"]), results["passed"], run.process.wait(30)) == (1, False, 4)
