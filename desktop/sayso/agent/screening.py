@@ -58,6 +58,8 @@ class Screen:
                 self._log.append(ev.Noticed(parent=self._run.seq, text=blocked, withholds=message.seq))
             elif verdict:
                 self._warn(verdict)
+        if entries := self._run.entries:
+            self._seen = entries[-1].seq  # or every step would look through all the steps before it
         return blocked
 
     async def check_answer(self, text: str) -> str:

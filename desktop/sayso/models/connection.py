@@ -8,8 +8,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
+import aiohttp
 import httpx2
 import openai
+from aiohttp.http import HttpProcessingError
 
 from sayso.models.context_sizes import in_listing
 from sayso.models.dialect import Completion, StreamReader
@@ -20,29 +22,46 @@ from sayso.models.presets import Preset, is_loopback
 _TIMEOUT = httpx2.Timeout(600, connect=10).as_dict()
 _READ_AT_ONCE, _BUFFERED, _LONGEST_BATCH, _REST = 0.1, 0.001, 0.004, 0.04  # seconds
 _LONGEST_ERROR = 100_000
+_CHUNKS_AHEAD = 1_000
 
 
 class _Watched(httpx2.AsyncByteStream):
-    """The package does not say whether a stream ended with [DONE] or merely stopped."""
+    """Keeps a stream's tail, since the package does not say whether it ended with [DONE] or merely stopped.
+
+    It reads ahead, since aiohttp drops what is still unread when a server hangs up.
+    """
 
     def __init__(self, stream: httpx2.AsyncByteStream) -> None:
         self.tail = b""
         self._stream = stream
+        self._arrived: asyncio.Queue[bytes | Exception | None] = asyncio.Queue(_CHUNKS_AHEAD)
+        self._reading = asyncio.create_task(self._read_ahead())
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for chunk in self._stream:
+        while chunk := await self._arrived.get():
+            if isinstance(chunk, Exception):
+                raise chunk
             self.tail = self.tail[-32:] + chunk[-32:] if len(chunk) < 32 else chunk[-64:]
             yield chunk
 
     async def aclose(self) -> None:
+        self._reading.cancel()
         await self._stream.aclose()
+
+    async def _read_ahead(self) -> None:
+        try:
+            async for chunk in self._stream:
+                await self._arrived.put(chunk)
+        except Exception as error:
+            await self._arrived.put(error)
+        await self._arrived.put(None)
 
 
 class Connection:
     """The package supplies the HTTP client and reads the stream, but the requests are built here.
 
     Its own builder takes a third of a step's time, and tells any server about this computer and
-    about OPENAI_* variables.
+    about OPENAI_* variables. Its aiohttp client takes a quarter less of a step than its default one.
     """
 
     def __init__(self, address: str, key: str | None, preset: Preset) -> None:
@@ -54,14 +73,13 @@ class Connection:
         self._key = key
         self._urls: dict[str, httpx2.URL] = {}
         headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "Sayso"}
+        headers["Accept-Encoding"] = "identity"  # a compressor would hold tokens back
         if key:
             headers["Authorization"] = f"Bearer {key}"
             headers |= {name: value.format(key=key) for name, value in preset.headers}
         self._headers = httpx2.Headers(headers)
         # A redirect, or a proxy in front of a local server, would send the conversation elsewhere.
-        self._http = openai.DefaultAsyncHttpxClient(
-            follow_redirects=False, trust_env=not is_loopback(address)
-        )
+        self._http = openai.DefaultAioHttpClient(follow_redirects=False, trust_env=not is_loopback(address))
         self._client = openai.AsyncOpenAI(base_url=address, api_key="unused", http_client=self._http)
 
     async def complete(self, path: str, body: bytes, reader: StreamReader) -> Completion:
@@ -141,7 +159,12 @@ class Connection:
             yield
         except (openai.APITimeoutError, httpx2.ReadTimeout):
             raise ModelError("connection", f"{self._host} did not answer in time.") from None
-        except (openai.APIConnectionError, httpx2.RequestError) as error:
+        except (
+            openai.APIConnectionError,
+            httpx2.RequestError,
+            aiohttp.ClientError,
+            HttpProcessingError,
+        ) as error:
             cause = (isinstance(error, openai.APIError) and error.__cause__) or error
             message = f"Cannot reach {self._host} ({str(cause) or 'no answer'}). Is the server running?"
             raise ModelError("connection", message, retry=True) from None
