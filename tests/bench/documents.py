@@ -6,7 +6,6 @@ import os
 import random
 import re
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import asynccontextmanager
@@ -156,20 +155,9 @@ async def speed(scratch, files):
     yield Figure(f"{name}: a search, 95th percentile", quantiles(times, n=20)[-1], "ms", at_most=100)
 
 
-def speeds():
+def measure():
     async def collect(files):
         with tempfile.TemporaryDirectory() as scratch:
             return [figure async for figure in speed(Path(scratch).resolve(), files)]
 
     return [*asyncio.run(collect(1_000)), *asyncio.run(collect(10_000))]
-
-
-def measure():
-    if not DATA.is_dir():
-        print(f"The recall of document search is skipped: there is no {DATA}")
-    return [*(recall() if DATA.is_dir() else ()), *speeds()]
-
-
-if __name__ == "__main__":
-    for figure in {"recall": recall, "speed": speeds, "": measure}["".join(sys.argv[1:])]():
-        print(figure.row(), flush=True)

@@ -26,5 +26,20 @@ class Figure:
         return f"{bound} {self.unit}, {'met' if met else 'MISSED'}"
 
 
+@dataclass(frozen=True)
+class Missing:
+    """A figure that could not be taken."""
+
+    name: str
+    reason: str
+
+    def row(self):
+        return row(self.name, "not measured", "", self.reason)
+
+
 def row(name, measured, floor, target):
-    return f"{name:<56}{measured:>12}{floor:>12}  {target}".rstrip()
+    """A row of a Markdown table, which also lines up in a terminal."""
+    return f"| {name:<66} | {measured:>12} | {floor:>10} | {target:<20} |"
+
+
+HEADING = f"{row('', 'Measured', 'Floor', 'Target')}\n|{'-' * 68}|{'-' * 13}:|{'-' * 11}:|{'-' * 22}|"

@@ -1,4 +1,4 @@
-"""The file tools on small and very large inputs: python -m tests.bench.files"""
+"""The file tools on small and very large inputs."""
 
 import asyncio
 import random
@@ -68,14 +68,17 @@ async def many_files(desk):
     yield await timed("undo of that", asyncio.to_thread(desk.undo))
 
 
-async def main():
+async def figures():
     for benchmark in (small_read, long_edits, many_files, huge_log):
         with tempfile.TemporaryDirectory() as name:
             workspace = Path(name, "workspace").resolve()
             workspace.mkdir()
             async for figure in benchmark(Desk(workspace, Path(name, "blobs"))):
-                print(figure.row(), flush=True)
+                yield figure
 
 
-if __name__ == "__main__":
-    asyncio.run(main())
+def measure():
+    async def collect():
+        return [figure async for figure in figures()]
+
+    return asyncio.run(collect())

@@ -35,7 +35,7 @@ async def ask(client, body):
 
 async def main(address):
     history = bytearray(HEAD)
-    http = openai.DefaultAsyncHttpxClient(trust_env=False)
+    http = openai.DefaultAioHttpClient(trust_env=False)
     async with openai.AsyncOpenAI(base_url=address, api_key="none", http_client=http) as client:
         while True:
             text, call = await ask(client, b"%s]}" % history)

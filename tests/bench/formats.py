@@ -1,4 +1,4 @@
-"""Large documents through read_file and edit_spreadsheet. Run with `python -m tests.bench.formats`."""
+"""Large documents through read_file and edit_spreadsheet."""
 
 import asyncio
 import random
@@ -59,8 +59,3 @@ def measure():
         desk = Desk(Path(name).resolve(), Path(name, "blobs"))
         desk.tools["edit_spreadsheet"] = EditSpreadsheet()
         return asyncio.run(figures(desk))
-
-
-if __name__ == "__main__":
-    for figure in measure():
-        print(figure.row())

@@ -1,7 +1,4 @@
-"""Scripts: many lookups in one step, and a loop of moves as one batch.
-
-python -m tests.bench.scripts
-"""
+"""Scripts: many lookups in one step, and a loop of moves as one batch."""
 
 import asyncio
 import os
@@ -54,8 +51,3 @@ async def _time(code, files, workspace, model):
     await chat.engine.close()
     assert set(chat.statuses) == {"ok"}
     return figures
-
-
-if __name__ == "__main__":
-    for figure in measure():
-        print(figure.row())

@@ -1,6 +1,6 @@
 """A model with no latency, on loopback, that times what its client does between requests.
 
-It asks for read_file("0.txt"), read_file("1.txt") and so on, then answers. A gap starts just
+It has a tool read "0.txt", "1.txt" and so on, then answers. A gap starts just
 before a reply is written, in one piece, and ends once the next request's body has been read.
 So the server's own JSON work is in no gap.
 """
@@ -15,8 +15,9 @@ from tests.support.model import chunk, ending
 
 NOTE_BYTES = 1024
 ANSWER = "All read."
+_SUMMARY = "The notes so far have been read, in order."  # for a request without tools, which is no step
 _HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
-_ENVELOPE = {"id": "chatcmpl-timing", "object": "chat.completion.chunk", "created": 0, "model": "timing"}
+_ENVELOPE = {"object": "chat.completion.chunk", "created": 0, "model": "timing"}
 
 
 def write_notes(folder, count):
@@ -30,11 +31,12 @@ def write_notes(folder, count):
 class TimingServer:
     """Serves one run of `steps` calls. `at_either_end` is called at its first and last request."""
 
-    def __init__(self, steps, at_either_end=lambda: None):
+    def __init__(self, steps, tool="read_file", at_either_end=lambda: None):
         self.gaps = []  # seconds
         self.extending = 0  # requests that are their predecessor with messages added
         self.wrong_results = 0
         self._steps = steps
+        self._tool = tool
         self._at_either_end = at_either_end
         self._previous = None
         self._replied_at = 0.0
@@ -53,34 +55,39 @@ class TimingServer:
     def _serve_step(self, body, send):
         arrived_at = time.perf_counter()
         request = json.loads(body)
+        if "tools" not in request:
+            self._replied_at = time.perf_counter()
+            return send(_response([chunk(content=_SUMMARY), *ending("stop")]))
         if self._previous:
-            self.wrong_results += f"note {len(self.gaps)}:" not in request["messages"][-1]["content"]
+            result = next(x for x in reversed(request["messages"]) if x["role"] == "tool")
+            self.wrong_results += f"note {len(self.gaps)}:" not in str(result["content"])
             self.extending += _extends(request, self._previous)
             self.gaps.append(arrived_at - self._replied_at)
         self._previous = request
         step = len(self.gaps)
         if step in (0, self._steps):
             self._at_either_end()
-        reply = _response(
-            _read_call(step) if step < self._steps else [chunk(content=ANSWER), *ending("stop")]
-        )
+        answer = [chunk(role="assistant", content=ANSWER), *ending("stop")]
+        reply = _response(_read_call(self._tool, step) if step < self._steps else answer)
         self._replied_at = time.perf_counter()
-        send(reply)
+        return send(reply)
 
 
 def _extends(request, previous):
     return request | {"messages": request["messages"][: len(previous["messages"])]} == previous
 
 
-def _read_call(number):
-    function = {"name": "read_file", "arguments": ""}
+def _read_call(tool, number):
+    function = {"name": tool, "arguments": ""}
     opening = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
     pieces = [{"index": 0, "function": {"arguments": text}} for text in ('{"path": ', f'"{number}.txt"}}')]
-    return [*(chunk(tool_calls=[piece]) for piece in (opening, *pieces)), *ending("tool_calls")]
+    first = chunk(role="assistant", tool_calls=[opening])
+    return [first, *(chunk(tool_calls=[piece]) for piece in pieces), *ending("tool_calls")]
 
 
 def _response(events):
-    lines = [json.dumps(_ENVELOPE | event).encode() for event in events]
+    envelope = _ENVELOPE | {"id": f"chatcmpl-{time.time_ns()}"}  # some clients merge replies that share an id
+    lines = [json.dumps(envelope | event).encode() for event in events]
     parts = [*(b"data: %s\n\n" % line for line in (*lines, b"[DONE]")), b""]
     return _HEAD + b"".join(b"%x\r\n%s\r\n" % (len(part), part) for part in parts)
 

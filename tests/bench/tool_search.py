@@ -13,7 +13,7 @@ from statistics import mean, median, quantiles
 import psutil
 
 from sayso.tools.naming import alias
-from tests.bench.figure import Figure
+from tests.bench.figure import Figure, Missing
 from tests.knowledge.tool_server import configure, definitions
 from tests.support.command import SAYSO
 
@@ -39,9 +39,17 @@ def found(search, labelled):
     return [not set(names).isdisjoint(search(query)[:5]) for query, names in labelled]
 
 
-def recall(home, toole, queries, github):
+def github_tools():
+    return json.loads((DATA / "github-mcp/tools.json").read_text(encoding="utf-8"))
+
+
+def github_requests():
     lines = Path(__file__).with_name("github_requests.tsv").read_text(encoding="utf-8").splitlines()[1:]
-    requests = [(query, names.split()) for query, names in (line.split("\t") for line in lines)]
+    return [(query, names.split()) for query, names in (line.split("\t") for line in lines)]
+
+
+def recall(home, toole, queries, github):
+    requests = github_requests()
     for mode, variables in (("", {}), (", keywords only", {"SAYSO_EMBEDDINGS": "off"})):
         with searching(home, {"toole": definitions(toole)}, **variables) as (search, _):
             hits = found(search, queries)
@@ -79,14 +87,16 @@ def query_times(search, process, queries):
     yield Figure("2,000 tools: a query, mean CPU", 1000 * (cpu() - before) / len(times), "ms")
 
 
-def measure():
+def on_the_data(part):
     if not DATA.is_dir():
-        print(f"Tool search is skipped: there is no {DATA}")
-        return []
+        return [Missing("Tool search", "it needs ../shared")]
     toole = json.loads((DATA / "toole/plugin_des.json").read_text(encoding="utf-8"))
     with (DATA / "toole/queries.csv").open(encoding="utf-8", newline="") as file:
         aliases = {name: alias("toole", name).removeprefix("toole__") for name in toole}
         queries = [(row["Query"], [aliases[row["Tool"]]]) for row in csv.DictReader(file)]
-    github = json.loads((DATA / "github-mcp/tools.json").read_text(encoding="utf-8"))
     with tempfile.TemporaryDirectory() as folder:
-        return [figure for part in (recall, speed) for figure in part(Path(folder), toole, queries, github)]
+        return list(part(Path(folder), toole, queries, github_tools()))
+
+
+def measure():
+    return on_the_data(speed)
