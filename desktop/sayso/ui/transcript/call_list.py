@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent
 
 from sayso.journal.state import Call
 from sayso.text import shorten, visible_line
 from sayso.ui.row_list import RowList
 from sayso.ui.theme import Theme
 from sayso.ui.transcript.strip import glyph_pixmap
+from sayso.ui.transcript.tables import rows_in_view
 from sayso.ui.transcript.wording import decision_pill, is_asking, line_of, outcome_of, tone_of
 
-_ROWS_IN_VIEW = 8.5
 _MARK = 32  # the room for a tick or an icon
 
 
@@ -24,6 +24,7 @@ class CallList(RowList[Call]):
         super().__init__(theme, name, padding=15)
         self.setObjectName("calls")
         self._is_ticked = is_ticked
+        self._room_for = 1
 
     def show_calls(self, calls: Sequence[Call], current: Call | None, room_for: int) -> None:
         if calls != self.items or current is not self.current:
@@ -31,7 +32,15 @@ class CallList(RowList[Call]):
             self.show_items(calls, calls.index(current) if current in calls else None)
             self.blockSignals(False)
         self.viewport().update()
-        rows = min(max(room_for, 1), _ROWS_IN_VIEW)
+        self._room_for = room_for
+        self._fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        rows = min(max(self._room_for, 1), rows_in_view(self))
         self.setFixedHeight(round(rows * self.verticalHeader().defaultSectionSize()) + 2 * self.frameWidth())
 
     def describe(self, item: Call) -> str:

@@ -56,7 +56,8 @@ class CardFrame(QFrame):
         self._note.setAccessibleName("Note for the assistant")
         self._note.returnPressed.connect(lambda: self._reject() if self._settling.settled else None)
         self._actions = across()
-        parts = (self._warnings_box, self._preview_box, self._editor, self._note, self._actions)
+        # Warnings come last, so that they are in view whenever Approve is.
+        parts = (self._preview_box, self._editor, self._warnings_box, self._note, self._actions)
         self._body = down(*parts, gap=10, pad=(14, 12, 14, 12))
         self.setLayout(down(box(band, "band"), self._body, gap=0))
 

@@ -71,6 +71,7 @@ def asked_view(call: Call, context: RowContext) -> QWidget:
 
 def warning_views(card: ev.ApprovalRequested, context: RowContext) -> list[QWidget]:
     views: list[QWidget] = []
+    alarms: list[QWidget] = []
     for warning in filter(None, (card.notice, *card.preview.warnings)):
         suspects = (x for x in card.origins if x.suspect)
         origin = next((x for x in suspects if warning.startswith(f"{shorten(x.value, 200)} came from")), None)
@@ -80,8 +81,8 @@ def warning_views(card: ev.ApprovalRequested, context: RowContext) -> list[QWidg
             inside = down(
                 Label(warning, "alarm", wrap=True), _origin(origin, context), gap=4, pad=(12, 9, 12, 9)
             )
-            views.append(box(inside, "suspect"))
-    return views
+            alarms.append(box(inside, "suspect"))
+    return views + alarms
 
 
 def checklist(plan: Json, theme: Theme) -> QWidget:

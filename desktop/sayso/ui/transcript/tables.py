@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter, QResizeEvent, QTextLayout, QTextOption
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
 from sayso.journal.values import Table
 from sayso.text import visible_line
@@ -18,12 +18,18 @@ _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _ROWS_IN_VIEW = 10
+_TALL_WINDOW = 760
 _SAMPLE = 40  # rows that decide the columns' widths
 _LONGEST_CELL = 2_000
 _PAD = 9
 _CHIP_PAD = 5
 _ARROW = 24
 _NULL = "empty"
+
+
+def rows_in_view(view: QWidget) -> float:
+    """Few enough for a card's title to show with its buttons. Half a row says that more follow."""
+    return _ROWS_IN_VIEW - (0.5 if view.window().height() >= _TALL_WINDOW else 5.5)
 
 
 def _shown(cell: _Cell) -> str:
@@ -79,7 +85,7 @@ class _Model(QAbstractTableModel):
 
 
 class _Grid(QTableView):
-    """As tall as its rows, up to ten lines."""
+    """As tall as its rows, up to `rows_in_view`."""
 
     def __init__(
         self, theme: Theme, name: str, columns: Sequence[str], rows: Sequence[Sequence[_Cell]], widest: int
@@ -114,7 +120,7 @@ class _Grid(QTableView):
         self.fit()
 
     def fit(self) -> None:
-        most = round((_ROWS_IN_VIEW + 0.5) * self.verticalHeader().defaultSectionSize())
+        most = round(rows_in_view(self) * self.verticalHeader().defaultSectionSize())
         bar = self.horizontalScrollBar()
         around = self.horizontalHeader().sizeHint().height() + (
             bar.sizeHint().height() if bar.maximum() else 0
