@@ -1,3 +1,9 @@
+import errno
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+ROOM_ADVICE = "Free some space on that disk, then try again."
+
+
 class SaysoError(Exception):
     """A failure whose message is written for the user: what happened, and the fix."""
 

@@ -54,9 +54,8 @@ class Conversations:
     def open(self, conversation_id: str) -> Session:
         if session := self._sessions.get(conversation_id):
             return session
-        if info := self._store.find(well_formed(conversation_id)):
-            return self._load(info.id, info.title)
-        raise SaysoError(f"There is no conversation {shorten(conversation_id, 40)}.")
+        info = self._find(conversation_id)
+        return self._load(info.id, info.title)
 
     def branch(self, conversation_id: str, point: BranchPoint, options: RunOptions | None = None) -> Session:
         """Start a copy that runs on from `point`, perhaps with another model. The original stays as it is."""
@@ -102,11 +101,17 @@ class Conversations:
             session.title = title
 
     async def delete(self, conversation_id: str) -> None:
-        """Its undo copies go too."""
-        session = self.open(conversation_id)
-        await session.close()
-        with session.claimed():
-            await asyncio.to_thread(self._store.delete, conversation_id)
+        """Its undo copies go too. It is not read, so a damaged one can be deleted."""
+        if session := self._sessions.get(conversation_id):
+            await session.close()
+            with session.claimed():
+                await asyncio.to_thread(self._store.delete, conversation_id)
+        else:
+            self._store.acquire(lock := self._store.lock(self._find(conversation_id).id))
+            try:
+                await asyncio.to_thread(self._store.delete, conversation_id)
+            finally:
+                lock.release()
         self._sessions.pop(conversation_id, None)
         rules = self._agent.settings.read().rules
         if (kept := tuple(rule for rule in rules if rule.conversation != conversation_id)) != rules:
@@ -123,6 +128,11 @@ class Conversations:
     async def close(self) -> None:
         await asyncio.gather(*(session.close() for session in self._sessions.values()))
         self._store.close()
+
+    def _find(self, conversation_id: str) -> ConversationInfo:
+        if info := self._store.find(well_formed(conversation_id)):
+            return info
+        raise SaysoError(f"There is no conversation {shorten(conversation_id, 40)}.")
 
     def _load(self, conversation_id: str, title: str) -> Session:
         session = Session(Log(self._store, conversation_id), self._agent, title)

@@ -8,7 +8,8 @@ from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.state import Call, Conversation, Run
 from sayso.text import shorten
-from sayso.tools.changes import apply_changes, changes_made, reverse
+from sayso.tools.changes import changes_made, reverse
+from sayso.tools.changes.resumable import apply_resumably
 from sayso.tools.contract import Stale
 
 
@@ -43,10 +44,11 @@ async def undo(log: Log, calls: Sequence[Call]) -> None:
         finishes.append(call.finished)
     finishes.sort(key=lambda finished: finished.seq)
     reversal = reverse(tuple(change for finished in finishes for change in finished.changes))
+    bookmark = log.blobs.bookmark(" ".join(finished.call for finished in finishes))
     try:
-        await asyncio.to_thread(apply_changes, reversal, log.blobs)
+        await asyncio.to_thread(apply_resumably, reversal, log.blobs, bookmark)
     except Stale as conflict:
-        # All of it may be back already: put back by hand, or by an undo that crashed unrecorded.
+        # All of it may be back already, put back by hand.
         if await asyncio.to_thread(changes_made, reversal, log.blobs) != reversal:
             raise SaysoError(f"Nothing was undone, so that a later change is not lost. {conflict}") from None
     titles = shorten("; ".join(finished.title or finished.call for finished in finishes), 2000)
@@ -55,3 +57,4 @@ async def undo(log: Log, calls: Sequence[Call]) -> None:
         parent=log.conversation.runs[-1].seq, text=f"The user undid: {titles}", author="sayso"
     )
     log.append(*(ev.CallUndone(parent=call.seq, call=call.id) for call in calls), note, durable=True)
+    bookmark.unlink(missing_ok=True)

@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
+from sayso.errors import NO_ROOM, ROOM_ADVICE, StorageError
+
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
@@ -36,11 +38,24 @@ class Blobs:
             raise ValueError(f"{digest!r} is not a blob digest")
         return self._folder / digest
 
+    def bookmark(self, job: str) -> Path:
+        """Where a job on these blobs notes how far it has got."""
+        return self._folder / f"progress-{digest_of(job.encode())}"
+
     def put(self, data: bytes) -> str:
         digest = digest_of(data)
         return digest if self.path(digest).exists() else self.put_stream(io.BytesIO(data))
 
     def put_stream(self, source: BinaryIO) -> str:
+        try:
+            return self._copy_in(source)
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+            message = f"Sayso cannot save to {self._folder.parent}: {error.strerror}. {ROOM_ADVICE}"
+            raise StorageError(message) from error
+
+    def _copy_in(self, source: BinaryIO) -> str:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         hasher = hashlib.sha256()
         descriptor, temporary = tempfile.mkstemp(dir=self._folder)

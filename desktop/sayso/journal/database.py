@@ -30,6 +30,10 @@ def open_database(path: Path) -> sa.Engine:
     return engine
 
 
+def migration_copies(path: Path) -> list[Path]:
+    return list(path.parent.glob(f"{path.stem}.before-*.db*"))
+
+
 def _revision(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
@@ -40,7 +44,9 @@ def _migrate(connection: sa.Connection, path: Path, revision: str | None) -> Non
     if revision is not None:
         if revision > REVISION:
             raise SaysoError(f"{path} was written by a newer Sayso. Upgrade Sayso to open it.")
-        with closing(sqlite3.connect(path.with_suffix(f".before-{REVISION}.db"))) as backup:
+        copy = path.with_suffix(f".before-{REVISION}.db")
+        copy.touch(0o600)
+        with closing(sqlite3.connect(copy)) as backup:
             source = connection.connection.driver_connection
             assert source is not None
             source.backup(backup)

@@ -5,13 +5,12 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from filelock import Timeout
-
-from sayso.errors import SaysoError
+from sayso.errors import StorageError
 from sayso.journal import events as ev
 from sayso.journal.actions import actions_in
+from sayso.journal.failures import damaged_conversation
 from sayso.journal.spending import spending_in
 from sayso.journal.state import Conversation
 from sayso.journal.store import Store
@@ -41,11 +40,7 @@ class Log:
 
     def claim(self) -> None:
         """Become the process that writes this conversation, until a matching `release`."""
-        try:
-            self._lock.acquire()
-        except Timeout:
-            message = "Another Sayso process is running this conversation. Finish or stop it there first."
-            raise SaysoError(message) from None
+        self._store.acquire(self._lock)
         try:
             if self._lock.lock_counter == 1:
                 self._catch_up()
@@ -70,12 +65,13 @@ class Log:
         for event in events:
             conversation.apply(event)
         if waiting != conversation.waiting or isinstance(events[-1], ev.RunStarted | ev.RunFinished):
-            self._store.update(
-                conversation.id,
-                updated_at=now,
-                waiting=conversation.waiting,
-                shared_with=_shared_with(conversation),
-            )
+            with suppress(StorageError):  # the events are stored, so they must be told; the next will fail
+                self._store.update(
+                    conversation.id,
+                    updated_at=now,
+                    waiting=conversation.waiting,
+                    shared_with=_shared_with(conversation),
+                )
         self._tell(*events)
 
     def stream(self, delta: ev.Delta) -> None:
@@ -90,7 +86,10 @@ class Log:
 
     def _catch_up(self) -> None:
         for event in self._store.events(self.conversation.id, after=self.conversation.last_seq):
-            self.conversation.apply(event)
+            try:
+                self.conversation.apply(event)
+            except KeyError as error:
+                raise damaged_conversation(self.conversation.id, f"event {event.seq} is astray") from error
             if self._listeners:
                 self._tell(event)
 

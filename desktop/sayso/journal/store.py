@@ -10,15 +10,16 @@ from typing import NamedTuple
 
 import msgspec
 import sqlalchemy as sa
-from filelock import BaseFileLock, FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 from sqlalchemy.dialects import sqlite
 
-from sayso.errors import StorageError
+from sayso.errors import SaysoError
 from sayso.journal import events as ev
 from sayso.journal import tables
 from sayso.journal.actions import Action
 from sayso.journal.blobs import Blobs
-from sayso.journal.database import open_database
+from sayso.journal.database import migration_copies, open_database
+from sayso.journal.failures import damaged_conversation, database_failure, explaining_failures
 from sayso.journal.spending import Spending
 from sayso.text import shorten
 
@@ -44,7 +45,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._path = folder / "sayso.db"
-        with self._explaining_failures():
+        with explaining_failures(self._path):
             (folder / "locks").mkdir(exist_ok=True)
             self._database = open_database(self._path)
             self._writer = self._database.raw_connection()
@@ -59,6 +60,14 @@ class Store:
     def lock(self, conversation: str) -> BaseFileLock:
         """Held by the one process that drives a conversation. The system frees it after a crash."""
         return FileLock(self._folder / "locks" / conversation, blocking=False, thread_local=False, mode=0o600)
+
+    def acquire(self, lock: BaseFileLock) -> None:
+        with explaining_failures(self._path):
+            try:
+                lock.acquire()
+            except Timeout:
+                message = "Another Sayso process is running this conversation. Finish or stop it there first."
+                raise SaysoError(message) from None
 
     def append(
         self,
@@ -82,7 +91,7 @@ class Store:
                 if durable:
                     writer.execute("PRAGMA synchronous=NORMAL")
         except sqlite3.Error as error:
-            raise self._failure(error) from error
+            raise database_failure(self._path, error) from error
 
     def actions(self) -> list[Action]:
         """The latest first."""
@@ -96,10 +105,12 @@ class Store:
         with self.transaction() as connection:
             bodies = connection.scalars(query.order_by(column.seq).limit(most)).all()
         try:
-            return _decode(b"[%s]" % b",".join(bodies))
-        except msgspec.MsgspecError as error:
-            message = f"Conversation {conversation} is damaged, or was written by a newer Sayso: {error}."
-            raise StorageError(message) from error
+            events = _decode(b"[%s]" % b",".join(bodies))
+        except (msgspec.MsgspecError, UnicodeDecodeError, TypeError) as error:
+            raise damaged_conversation(conversation, error) from error
+        if events and events[-1].seq != after + len(events):
+            raise damaged_conversation(conversation, "some of its events are missing")
+        return events
 
     def find(self, conversation: str) -> ConversationInfo | None:
         return next(iter(self._select(tables.conversations.c.id == conversation)), None)
@@ -152,18 +163,20 @@ class Store:
             connection.execute(proposals)
             connection.execute(table.delete().where(table.c.id == conversation))
         self.forget_deleted()
-        with self._explaining_failures():
+        with explaining_failures(self._path):
             if (blobs := self._blob_folder(conversation)).exists():
                 shutil.rmtree(blobs)
 
     def forget_deleted(self) -> None:
-        """Deleted rows are overwritten in the file; this clears them from the write-ahead log too."""
+        """Deleted rows are overwritten in the file; this clears the write-ahead log and older copies too."""
         with self.transaction() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            for copy in migration_copies(self._path):
+                copy.unlink(missing_ok=True)
 
     def copy(self, origin: str, conversation: str, events: Sequence[ev.Event]) -> None:
         """Store a branch, with the blobs that its events may name."""
-        with self._explaining_failures():
+        with explaining_failures(self._path):
             if (blobs := self._blob_folder(origin)).exists():
                 shutil.copytree(blobs, self._blob_folder(conversation), copy_function=_link_or_copy)
         self.append(conversation, events, (), durable=False)
@@ -179,18 +192,8 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
-        with self._explaining_failures(), self._database.begin() as connection:
+        with explaining_failures(self._path), self._database.begin() as connection:
             yield connection
-
-    @contextmanager
-    def _explaining_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except (sa.exc.DBAPIError, OSError) as error:
-            raise self._failure(error.orig if isinstance(error, sa.exc.DBAPIError) else error) from error
-
-    def _failure(self, cause: BaseException | None) -> StorageError:
-        return StorageError(f"Sayso cannot use its database {self._path}: {cause}.")
 
 
 def _link_or_copy(source: str, destination: str) -> None:

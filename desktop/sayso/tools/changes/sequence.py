@@ -1,7 +1,7 @@
 """Changes in order, all or nothing. What one change means is up to its `Step`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,7 +30,9 @@ def reverse(changes: Sequence[Change]) -> tuple[Change, ...]:
     return tuple(_step(change).inverse() for change in reversed(changes))
 
 
-def apply_changes(changes: Sequence[Change], blobs: Blobs) -> None:
+def apply_changes(
+    changes: Sequence[Change], blobs: Blobs, progress: Callable[[int], None] = lambda made: None
+) -> None:
     """Make all the changes, saving what they replace in `blobs`.
 
     After Stale or ToolError things are as they were. After OutcomeUnknown they are not.
@@ -44,15 +46,18 @@ def apply_changes(changes: Sequence[Change], blobs: Blobs) -> None:
             step.check_copies(blobs, coming)
             step.check(earlier)
             earlier.add(step.paths, with_content=step.replaces_content)
-        for step in steps:
+        for made, step in enumerate(steps):
+            progress(made)
             step.apply(blobs, done)
     except OutcomeUnknown:
         raise
     except OSError as error:
         failure = ToolError(f"Could not change {spelled(step.paths[0])}: {error.strerror or error}.")
+        progress(0)
         _take_back(done, blobs, failure)
         raise failure from error
     except Exception as error:
+        progress(0)
         _take_back(done, blobs, error)
         raise
     finally:
