@@ -18,7 +18,7 @@ from sayso.models.dialect import (
     replayable_arguments,
 )
 from sayso.models.failures import ModelError, broke_off, from_error_body
-from sayso.models.loose_json import as_count, as_text
+from sayso.models.loose_json import as_count, as_dollars, as_storable, as_text
 from sayso.models.schemas import portable_schema
 from sayso.models.think_tags import ThinkTags
 from sayso.text import well_formed
@@ -102,7 +102,7 @@ class ChatReader(StreamReader):
                 for fragment in delta.get("tool_calls") or ():
                     self._read_call(fragment)
                 if signature := delta.get("extra_content"):
-                    self._early_signature = {"extra_content": signature}
+                    self._early_signature = {"extra_content": as_storable(signature)}
 
     def finish(self) -> Completion:
         if self._ending == "error":
@@ -110,6 +110,8 @@ class ChatReader(StreamReader):
         if not (self._ending or self.ended):
             raise broke_off()
         self._tags.finish()
+        if self._ending in _ENDINGS and self._calls and not "".join(self._calls[-1].pieces).strip():
+            self._calls.pop()  # cut before its arguments, it would pass for a call that has none
         if self._calls and not any(call.replay for call in self._calls):
             self._calls[0].replay = self._early_signature
         usage = self._usage
@@ -124,10 +126,9 @@ class ChatReader(StreamReader):
                 cache_written=as_count(usage, "prompt_tokens_details", "cache_write_tokens"),
                 reasoning=as_count(usage, "completion_tokens_details", "reasoning_tokens"),
             ),
-            replay=self._replay or None,
+            replay=as_storable(self._replay) or None,
         )
-        cost = usage.get("cost") if usage else None
-        return Completion(reply, self._calls, float(cost) if isinstance(cost, int | float) else None)
+        return Completion(reply, self._calls, as_dollars(usage.get("cost") if usage else None))
 
     def _read_reasoning(self, delta: Json) -> None:
         thought = ""
@@ -171,7 +172,7 @@ class ChatReader(StreamReader):
         # Some servers repeat the whole name in every fragment; others send it in parts.
         call.name = name if name.startswith(call.name) else call.name + name
         if signature := fragment.get("extra_content"):
-            call.replay = {"extra_content": signature}
+            call.replay = {"extra_content": as_storable(signature)}
         self._add_arguments(index, piece)
 
     def _find_call(self, wire_index: object, wire_id: str, name: str, piece: str) -> int | None:

@@ -15,7 +15,7 @@ from sayso.models.dialect import (
     replayable_arguments,
 )
 from sayso.models.failures import broke_off, from_error_body
-from sayso.models.loose_json import as_count, as_text
+from sayso.models.loose_json import as_count, as_storable, as_text
 from sayso.models.schemas import portable_schema
 from sayso.text import well_formed
 
@@ -90,9 +90,9 @@ class ResponsesReader(StreamReader):
     def feed(self, event: Json) -> None:
         match event.get("type"):
             case "response.output_text.delta" | "response.refusal.delta":
-                self._add_text(event["delta"])
+                self._add_text(as_text(event["delta"]))
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
-                self._add_thought(event["delta"])
+                self._add_thought(as_text(event["delta"]))
             case "response.reasoning_summary_part.added" if self._thought:
                 self._add_thought("\n\n")
             case "response.output_item.added" if event["item"].get("type") == "function_call":
@@ -103,7 +103,7 @@ class ResponsesReader(StreamReader):
                 self._add_text("\n\n")
             case "response.function_call_arguments.delta":
                 if (streaming := self._streaming_calls.get(event.get("output_index"))) is not None:
-                    self._add_arguments(streaming, event["delta"])
+                    self._add_arguments(streaming, as_text(event["delta"]))
             case "response.output_item.done":
                 self._items.append(event["item"])
             case "response.completed" | "response.incomplete":
@@ -117,7 +117,10 @@ class ResponsesReader(StreamReader):
         response = self._response
         if response is None:
             raise broke_off()
-        items = self._items or response.get("output") or []
+        items = as_storable(self._items or response.get("output") or [])
+        last = items[-1] if items and _ending(response) != "stop" else {}
+        if last.get("type") == "function_call" and not as_text(last.get("arguments")).strip():
+            items.pop()  # cut before its arguments, it would pass for a call that has none
         if not self._text:
             parts = (part for item in items if item.get("type") == "message" for part in item["content"])
             self._add_text("".join(as_text(part.get("text") or part.get("refusal")) for part in parts))
