@@ -9,6 +9,7 @@ from sayso.journal.state import Call, DraftCall
 from sayso.text import count, shorten
 from sayso.trace.figures import duration
 from sayso.ui.controls import STRETCH, Button, Label, Line, Pill, across, box, discard, down, refill
+from sayso.ui.opening import is_document
 from sayso.ui.text_view import TextView
 from sayso.ui.theme import Theme
 from sayso.ui.transcript.card import Card, CardFrame
@@ -17,7 +18,7 @@ from sayso.ui.transcript.details import CallBrowser, CallDetails, Sought
 from sayso.ui.transcript.strip import Glyph, Strip
 from sayso.ui.transcript.windowed import Row, RowWidget
 from sayso.ui.transcript.wording import decision_pill, is_asking, outcome_of, owner_of, title_of, tone_of
-from sayso.ui.transcript.written import files_written, is_document, open_document
+from sayso.ui.transcript.written import files_written, open_document
 
 _DRAFT_LINES = 4
 _OUTPUT_LINES = 8

@@ -6,12 +6,13 @@ from itertools import takewhile
 from typing import Literal
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QWidget
 
 from sayso.journal import events as ev
 from sayso.journal.state import PLAN_TOOL, Call
 from sayso.journal.values import Json, Offer
-from sayso.text import shorten
+from sayso.text import visible_line
 from sayso.ui.controls import Button, Label, Pill, across, box, caption, discard, down, refill
 from sayso.ui.forms.form import SchemaForm
 from sayso.ui.settling import Settling
@@ -20,6 +21,7 @@ from sayso.ui.transcript.previews import preview_views, warning_views
 from sayso.ui.transcript.wording import owner_of
 
 Mode = Literal["review", "edit", "reject"]
+_AROUND_OFFERS = 76  # the card's margins, and the button's padding and arrow
 _NOTHING_TO_LOSE = (PLAN_TOOL, "remember")  # a plan changes nothing, and a memory can be deleted
 
 
@@ -182,13 +184,24 @@ class Card(CardFrame):
         self._hold_focus(self)
         self._show_heading(preview.summary, undoable=preview.undoable, edited=approval.arguments is not None)
         self._menu.close()
-        self._allow.setText(caption(f"{shorten(_shared_start(approval.offers), 32) or 'Allow…'} ▾"))
         self._allow.setAccessibleName("Allow without asking")
         self._show_preview(approval)
 
     def _enter(self, mode: Mode) -> None:
         super()._enter(mode)
         self._allow.setVisible(mode == "review" and self._shown is not None and bool(self._shown.offers))
+        self._label_offers()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._label_offers()
+
+    def _label_offers(self) -> None:
+        """In the room that the other buttons leave."""
+        words = _shared_start(self._shown.offers if self._shown else ()) or "Allow…"
+        taken = sum(button.sizeHint().width() + self._actions.spacing() for button in self._buttons["review"])
+        room = max(self.width() - taken - _AROUND_OFFERS, 0)
+        fitting = self._allow.fontMetrics().elidedText(visible_line(words), Qt.TextElideMode.ElideRight, room)
+        self._allow.setText(caption(f"{fitting} ▾"))
 
     def _offer(self) -> None:
         assert self._shown is not None

@@ -12,7 +12,7 @@ from sayso.journal.state import PLAN_TOOL, Call
 from sayso.text import count, shorten
 from sayso.tools.changes.names import spelled
 from sayso.ui.controls import STRETCH, Button, Label, Line, across, box, down, refill
-from sayso.ui.opening import show_in_folder
+from sayso.ui.opening import is_document, show_in_folder
 from sayso.ui.text_view import TextView, paragraphs
 from sayso.ui.transcript.call_list import CallList
 from sayso.ui.transcript.context import RowContext
@@ -20,7 +20,7 @@ from sayso.ui.transcript.previews import asked_view, checklist, preview_views
 from sayso.ui.transcript.results import Picture, StoredTable, StoredText
 from sayso.ui.transcript.sources import reference_views
 from sayso.ui.transcript.wording import SCRIPT_TOOL
-from sayso.ui.transcript.written import files_written, is_document, open_document
+from sayso.ui.transcript.written import files_written, open_document
 
 _MOST_FILES = 10
 _MOST_IMAGES = 20

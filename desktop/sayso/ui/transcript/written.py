@@ -8,10 +8,7 @@ from sayso.errors import SaysoError
 from sayso.journal.state import Call
 from sayso.journal.values import FileChange, FileMove
 from sayso.tools.changes.names import from_stored, spelled
-from sayso.ui.opening import open_file
-
-# What the system does with any other kind may be to run it. That includes web pages, SVG and macros.
-_DOCUMENTS = ".txt .md .log .csv .tsv .json .pdf .docx .xlsx .pptx .png .jpg .jpeg .gif .webp"
+from sayso.ui.opening import is_document, open_file
 
 
 def files_written(call: Call) -> list[str]:
@@ -22,10 +19,6 @@ def files_written(call: Call) -> list[str]:
         elif isinstance(change, FileMove) and change.state.kind == "file":
             paths.append(from_stored(change.destination))
     return [path for path in paths if f"{os.sep}.git{os.sep}" not in path]
-
-
-def is_document(path: str) -> bool:
-    return os.path.splitext(path)[1].lower() in _DOCUMENTS.split()
 
 
 def open_document(parent: QWidget, path: str) -> None:
