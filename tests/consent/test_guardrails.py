@@ -28,6 +28,24 @@ def masked(text):
         "postgresql://app:{}@db.example/app",
         "DB_PASSWORD={}",
         "-----BEGIN RSA PRIVATE KEY-----\n{0}\n{0}\n-----END RSA PRIVATE KEY-----",
+        'SECRET_KEY = "django-insecure-x7#k@(9f){}"',
+        'password = "p@ss$w0rd({})"',
+        'API_KEY      = "{}"',
+        'api_key: str = "{}"',
+        'os.environ["API_KEY"] = "{}"',
+        "'password' => '{}'",
+        "<password>{}</password>",
+        "Server=db;Pwd={};",
+        "AccountKey={}==;",
+        r"{{\"api_key\": \"{}\"}}",
+        r'"Use this:\nghp_{}"',
+        '"Authorization": "Basic {}"',
+        "postgres://app:p@{}@db.example/app",
+        "password: https://example.com/reset?token={}",
+        "https://hooks.slack.com/services/T000/B000/{}",
+        "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\n{}\n-----END PGP PRIVATE KEY BLOCK-----",
+        '1 row:\n["id","api_key","note"]\n[1,"{}","a, b"]\n',
+        '\nname;Password;note\r\n"Shop; old";{};\r\n',
         "eyJ{0}.eyJ{0}.{0}",
     ],
 )
@@ -49,6 +67,18 @@ def test_secrets_are_masked(template):
         "commit 3c585b3f0a1d2e4b5c6d7e8f9a0b1c2d3e4f5a6b",
         "pip install sk-learn-is-not-the-package-name",
         "https://example.com:8080/a@b and postgres://app:${PASSWORD}@db/app",
+        "def sign(private_key: Ed25519PrivateKey) -> None:",
+        "token = oauth2_access_token",
+        "password = form.password1.data",
+        "login(password=args.password1)",
+        "private_key: /etc/ssl/private/server2024",
+        "Reset your password: https://example.com/reset/v2",
+        "PWD=/home/Ann/Project2",
+        "1,http://shop.example:8080,Ann,ann@example.com",
+        "http://localhost:3000?email=ann@example.com",
+        'class="sk-chase-dot-animation-delay-1"',
+        "id,token,commit\n1,the,3c585b3f0a1d2e4b5c6d7e8f9a0b1c2d3e4f5a6b",
+        "connect(\n    password,\n)\nserver.listen(8000, ready)",
         "A basic understanding of the bearer instruments in Asia",
     ],
 )
@@ -179,3 +209,9 @@ async def test_saysos_own_key_is_not_stored_with_a_message_or_an_answer(chat, mo
     await chat.ask(f"Is {KEY} valid?")
 
     assert not any(BODY.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+def test_a_scripts_fields_are_masked_by_name_also_when_the_user_has_patterns():
+    row = Masker(Keys("test"), lambda: "salt").mask_values({"api_key": BODY, "room": "B-12"}, [r"B-\d+"])
+
+    assert all(map(MASK.fullmatch, row.values()))

@@ -5,42 +5,12 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from sayso.consent.secret_forms import hide_secrets
 from sayso.settings.keys import Keys
 from sayso.tools.contract import ToolError
 
 MASK = re.compile(r"\[secret:[0-9a-f]{8}\]")
 PATTERN_SECONDS = 2.0
-
-_ASSIGNED = r"""["']?\s{0,3}[:=]\s{0,3}["']?"""
-# Each with words, one of which any match holds: looking for those first is ten times quicker.
-_KNOWN_FORMS = [
-    (words.split("|"), re.compile(pattern))
-    for words, pattern in (
-        (
-            "private key-",
-            r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)*((?:[\w+/=:,\s]|\\[nr]|-(?!-)){16,})",
-        ),
-        ("sk-|k_live_|k_test_", r"\b((?:sk-|[sr]k_(?:live|test)_)(?=[\w-]*[\dA-Z])[\w-]{20,})"),
-        ("ghp_|gho_|ghu_|ghs_|ghr_|github_pat_", r"\b(gh[pousr]_\w{30,}|github_pat_\w{30,})"),
-        ("akia|asia", r"\b(A[KS]IA[A-Z0-9]{16})\b"),
-        ("aiza", r"\b(AIza[\w-]{35})"),
-        ("xox|glpat-|pypi-", r"\b((?:xox[a-z]-|glpat-|pypi-AgE)[\w-]{18,})"),
-        ("hf_|gsk_|npm_|whsec_|xai-", r"\b((?:hf_|gsk_|npm_|whsec_|xai-)[A-Za-z0-9]{30,})"),
-        ("eyj", r"\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})"),
-        ("bearer |basic ", r"(?:[Bb]earer|: Basic) ((?=[\w.+/=~-]*[\d=])[\w.+/=~-]{16,})"),
-        ("://", r"://[^\s:/@'\"]{0,100}:([^\s/@'\"${<\[][^\s/@'\"]{2,200})@"),
-        (
-            "secret|token|_key|-key|apikey",
-            r"(?i)(?:secret|(?:api|access|secret|private)[_-]?key"
-            r"|(?<!page)(?<!page_)(?<!next)(?<!next_)(?<!sync)(?<!ation)(?<!ation_)token)"
-            rf"{_ASSIGNED}((?=[\w+/=-]*\d)[\w+/=-]{{16,}}+(?:\.[\w+/=-]{{16,}}+)*+)(?![(\[]|\.\w)",
-        ),
-        (
-            "passw",
-            rf"(?i)passw(?:or)?d{_ASSIGNED}((?=[^\s'\"]{{0,200}}\d)[^\s'\"$(\[{{<,;]{{8,200}}+)(?![(\[])",
-        ),
-    )
-]
 
 
 class Masker:
@@ -68,21 +38,9 @@ class Masker:
                 found[mask] = secret
             return mask
 
-        def hide_group(match: re.Match[str]) -> str:
-            secret = match[1].rstrip()
-            return (
-                match[0][: match.start(1) - match.start()]
-                + hide(secret)
-                + match.string[match.start(1) + len(secret) : match.end()]
-            )
-
         text = self._keys.mask(text, hide)
-        lowered = text.lower()
-        for words, form in _KNOWN_FORMS if known_forms else ():
-            for word in words:
-                if word in lowered:
-                    text = form.sub(hide_group, text)
-                    break
+        if known_forms:
+            text = hide_secrets(text, hide)
         return _mask_patterns(text, patterns, hide)
 
     def mask_values(self, value: Any, patterns: Iterable[str]) -> Any:
@@ -98,8 +56,9 @@ class Masker:
         if not isinstance(value, str):
             return self.mask_values(value, patterns)
         # With its name, as in the text that the model sees: {"api_key": …} marks a secret.
-        label = f"{name}=" if isinstance(name, str) and name.isidentifier() and not patterns else ""
-        return self.mask(label + value, patterns).removeprefix(label)
+        label = f"{name}=" if isinstance(name, str) and name.isidentifier() else ""
+        named = self.mask(label + value, ()).removeprefix(label)
+        return self.mask(named, patterns, known_forms=False) if patterns else named
 
     def restore(self, text: str, original: str, patterns: Iterable[str]) -> str:
         """Put back the secrets that `original` holds. A mask for any other is refused."""
