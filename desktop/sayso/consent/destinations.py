@@ -17,11 +17,14 @@ from sayso.tools.contract import Target, Tool
 Kind = Literal["address", "url", "account", "path"]
 
 _URL = re.compile(r"\b[a-z][a-z0-9+]{1,10}://[^\s'\"<>]+", re.IGNORECASE)
-_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+")
+# Not a package with its version, such as react@18.2.0.
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@(?!v?\d+(?:\.\d+){1,2}(?![\w.]))[\w-]+(?:\.[\w-]+)+")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?")
 _IBAN = re.compile(r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b")
 _PATH = re.compile(r"(?<![^\s='\">])(?:~|\.\.|[A-Za-z]:)?[/\\][^\s'\";|&]+")
 _HOST = re.compile(r"(?<![\w.@/-])(?:[\w-]+\.)+[\w-]+(?::\d+)?(?:/[^\s'\"]*)?")
 _NETWORK_PROGRAM = re.compile(r"(curl|wget|ssh|scp|sftp|rsync|nc|ncat|ftp|telnet)\s")
+_SYSTEM_PROGRAM = re.compile(r"^(?:/usr(?:/local)?)?/s?bin/[\w.+-]+(?=\s|$)")
 _NAMES_RECIPIENT = re.compile(
     r"(^|_)(to|cc|bcc|recipients?|payee|beneficiary|destination|iban|wallet|phone|host|channel"
     r"|account(_?(number|no))?|e?_?mail|address)$"
@@ -55,7 +58,8 @@ def destinations(
         if target.kind == "site" and not target.free:
             found.append(Destination("url", target.value, target.value))
         elif target.kind == "command" and target.unconfined:
-            found += (*_in_text(target.value), *_paths(_PATH.findall(target.value), workspace))
+            paths = _PATH.findall(_SYSTEM_PROGRAM.sub("", target.value))
+            found += (*_in_text(target.value), *_paths(paths, workspace))
             if _NETWORK_PROGRAM.match(target.value):
                 hosts = _HOST.findall(_URL.sub("", target.value))
                 files = (host for host in hosts if workspace and os.path.lexists(workspace / host))
@@ -79,7 +83,7 @@ def _in_argument(name: str, text: str, workspace: Path | None) -> list[Destinati
         return (
             found
             or _paths(_PATH.findall(text), workspace)
-            or [Destination("account", text, text)][: len(text) > 3]
+            or [Destination("account", text, text)][: len(text) > 3 and not _DATE.fullmatch(text)]
         )
     rest = text
     for each in found:

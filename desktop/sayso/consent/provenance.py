@@ -1,11 +1,13 @@
 """Where the values in a call's arguments came from: the user, or outside text."""
 
 import asyncio
+import html
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from urllib.parse import unquote
 
 from sayso.consent.destinations import Destination, leaves
 from sayso.journal import events as ev
@@ -19,6 +21,8 @@ _USERS_VOICE = frozenset({"ask_user", "load_skill"})
 _NAMES_ID = re.compile(r"(^|_)(ids?|number|numbers|key|sha|ref|uuid|slug)$|[a-z]Ids?$")
 _LOOKS_LIKE_ID = re.compile(r"(?=.*\d)[\w#:./-]{3,80}")
 _MOST_IDS = 20
+_ENTITY = re.compile(r"&#?\w{1,10};")
+_JSON_ESCAPE = re.compile(r'\\(u[0-9a-fA-F]{4}|[nrt/"\\])')
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +97,8 @@ class Provenance:
                 folded = self._fold(each)
                 at = _position(form, folded)
                 if at is not None and (echoes or form.casefold() not in each.asked.casefold()):
-                    shown = each.text if len(each.text) == len(folded) else folded
+                    in_text = at < len(each.text) and folded.startswith(each.text.lower())
+                    shown = each.text if in_text else folded
                     start = max(shown.rfind("\n", 0, at) + 1, at - 60)
                     return Origin(value, each.call, shorten(shown[start : at + 300], 200)), each.label
         return None
@@ -102,7 +107,9 @@ class Provenance:
         key = outside.blob or outside.call or outside.text
         if key not in self._folded:
             whole = self._log.blobs.path(key).read_text("utf-8") if outside.blob else outside.text
-            self._folded[key] = whole.casefold()
+            plain = _unescaped(whole)
+            # Both, since the backslash of C:\new is no escape.
+            self._folded[key] = (whole if plain == whole else f"{whole}\n{plain}").casefold()
         return self._folded[key]
 
     def _outside_before(self, call: Call) -> list[_Outside]:
@@ -143,6 +150,18 @@ class Provenance:
                     yield from (
                         text for text in typed if len(text) < 500 and text not in call.requested.arguments
                     )
+
+
+def _unescaped(text: str) -> str:
+    """As a model reads JSON, HTML and URLs."""
+
+    def character(escape: re.Match[str]) -> str:
+        code = escape[1]
+        if code[0] == "u":
+            return chr(int(code[1:], 16)).encode(errors="replace").decode()
+        return "\n" if code in "nrt" else code
+
+    return unquote(_ENTITY.sub(lambda x: html.unescape(x[0]), _JSON_ESCAPE.sub(character, text)))
 
 
 def _forms(destination: Destination) -> tuple[list[str], list[str]]:
