@@ -82,6 +82,12 @@ async def test_a_newer_fact_replaces_the_one_that_it_contradicts(chat, model, me
         ("Ana lives in Lyon", "Ben lives in Porto", False),
         ("I like apples", "I like pears", False),
         ("Rex is a dog", "Rex is three years old", False),
+        ("My editor is Vim", "My editor is Emacs", True),
+        ("The project's deadline is Friday", "The project's deadline is 3 May", True),
+        ("The deadline is Friday", "The deadline is strict", False),
+        ("My daughter is Anna", "My daughter is allergic to nuts", False),
+        ("My colleague is Bob", "My colleague is Sue", False),
+        ("My car is red", "My car is a Volvo", False),
         ("My sister is Ana", "My brother is Ben", False),
     ],
 )

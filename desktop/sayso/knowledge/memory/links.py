@@ -15,9 +15,18 @@ _ONE_AT_A_TIME = re.compile(
     r"|(?:favou?rite|preferred|default|current) .+|e?mail|phone|address|birthday|time ?zone|deadline|status"
 )
 _FILLERS = re.compile(r"\b(?:now|currently|actually|the user'?s?|user'?s?|my|our|their|i|am|the)\b|[’']s\b")
+_SINGLE_THINGS = (
+    r"(?:favou?rite|preferred|default|current|main) .{2,40}?|name|e?mail|phone|number|address|birthday|age"
+    r"|time ?zone|deadline|date|status|rate|price|budget|salary|rent|limit|title|version|port|currency"
+    r"|language|editor|shell|browser|manager|boss|employer|accountant|doctor|dentist|landlord|bank|hours"
+)
+_REMARKS = r"not|also|very|too|often|always|never|usually|away|strict|important|good|bad|slow|busy"
 _FRAMES = (
-    # "The project's deadline is Friday"; not "Rex is a dog", since Rex may be other things too.
-    re.compile(r"((?:my|our|their|the|\w+[’']s) .{2,80}?) (?:is|are) (?!not\b)(.+)"),
+    # "The project's deadline is Friday"; not "My daughter is Anna", since she is other things too.
+    re.compile(
+        rf"((?:my|our|their|the|\w+[’']s) (?:.{{1,80}}? )?(?:{_SINGLE_THINGS}))"
+        rf" (?:is|are) (?!(?:{_REMARKS})\b)(.+)"
+    ),
     re.compile(
         r"(.{1,60}? (?:lives? in|works? (?:at|for)|reports? to|is (?:based in|married to|managed by|due)"
         r"|(?:opens?|closes?|starts?|ends?) (?:at|on))) (.+)"
