@@ -302,3 +302,11 @@ async def test_after_a_crash_a_write_is_checked_and_never_repeated(
     if status == "ok":
         assert sayso("undo", run.conversation).returncode == 0
         assert sqlite.rows("SELECT state FROM slots WHERE id = 88") == [("open",)]
+
+
+async def test_a_misspelt_column_in_quotes_is_not_taken_for_text(sqlite):
+    assert "no such column" in (await sqlite.query('SELECT sum("idd") FROM slots')).result
+    assert "no such column" in await sqlite.refused("""DELETE FROM waitlist WHERE "stauts" <> 'waiting'""")
+
+    sqlite.other.execute('CREATE VIEW old_style AS SELECT "text" AS word')
+    assert (await sqlite.query('SELECT "word" FROM old_style')).result.endswith('["text"]')

@@ -17,6 +17,10 @@ from sayso.tools.sql.backend import LOCK_SECONDS, too_slow
 from sayso.tools.sql.jobs import Job
 
 _MAX_VALUE_BYTES = 250_000_000
+# The user's own views and triggers must go on working.
+_MAY_QUOTE_TEXT = (
+    """SELECT count(*) FROM sqlite_schema WHERE type IN ('view', 'trigger') AND instr(sql, '"')"""
+)
 _UNIX_EPOCH = 210_866_760_000_000  # in milliseconds of the Julian calendar
 
 
@@ -57,6 +61,12 @@ def connect(path: str, job: Job, seconds: float, vfs: str | None = None) -> Iter
         raise ToolError("A value is text that is not UTF-8. Read it as CAST(column AS BLOB).") from None
     except (apsw.Error, OverflowError) as error:
         raise ToolError(f"SQLite: {error}") from error
+
+
+def require_real_names(connection: apsw.Connection, sql: str) -> None:
+    """SQLite takes a misspelt "column" for text, so that sum("Totl") is 0 and "Stat" <> 'x' is every row."""
+    if '"' in sql and not connection.execute(_MAY_QUOTE_TEXT).get:
+        connection.config(apsw.SQLITE_DBCONFIG_DQS_DML, 0)
 
 
 class Clock(apsw.VFS):

@@ -11,7 +11,7 @@ from sayso.tools.sql import backend
 from sayso.tools.sql.backend import CANNOT_WRITE, NO_STATEMENT, ONE_QUERY, Request, Trial
 from sayso.tools.sql.jobs import Job
 from sayso.tools.sql.results import Rows
-from sayso.tools.sql.sqlite.connection import Clock, bindable, connect
+from sayso.tools.sql.sqlite.connection import Clock, bindable, connect, require_real_names
 from sayso.tools.sql.sqlite.guard import Guard
 from sayso.tools.sql.sqlite.trial import SqliteTrial
 
@@ -42,6 +42,7 @@ class Sqlite:
         bindings = bindable(request.bindings[0])
         with connect(self._path, job, backend.QUERY_SECONDS) as connection:
             connection.execute("PRAGMA query_only = ON")
+            require_real_names(connection, request.sql)
             with Guard(writing=False).watching(connection):
                 sql, rows.columns = _the_one_query(connection, request.sql, bindings)
                 cursor = connection.execute(sql, bindings)
@@ -55,6 +56,7 @@ class Sqlite:
         clock = Clock()
         try:
             with connect(self._path, job, backend.WRITE_SECONDS, clock.name) as connection:
+                require_real_names(connection, request.sql)
                 yield SqliteTrial(connection, clock, request, changing)
         finally:
             clock.unregister()
