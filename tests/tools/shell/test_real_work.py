@@ -123,3 +123,15 @@ async def test_a_library_is_not_masked_for_its_names(terminal, workspace):
     result = await terminal.unasked("grep -rls text .venv | sort | xargs basename -a")
 
     assert result == "Exit code 0.\ncacert.pem\n__init__.py"
+
+
+async def test_packing_branches_is_no_change_to_them_and_deleting_a_packed_one_is(terminal, repository):
+    outside(repository, "git branch topic")
+
+    packing = await terminal.card("git pack-refs --all")
+    assert "refs/heads" not in packing.approval.preview.text
+    await terminal.approve(packing)
+
+    text = (await terminal.card("git branch -D topic")).approval.preview.text
+    commit = outside(repository, "git rev-parse topic")[:10]
+    assert f"refs/heads/topic: {commit} → none" in text and "refs/heads/main" not in text

@@ -70,6 +70,12 @@ def _content(path: str) -> bytes:
     return b""
 
 
+def packed_references(path: str, folder: str) -> dict[str, str]:
+    """Each one's commit, by the name that it would have as a file in `folder`."""
+    lines = re.findall(r"(?m)^([0-9a-f]{40,64}) (refs/.+)$", os.fsdecode(_content(path)))
+    return {folder + name: commit for commit, name in lines}
+
+
 def name_in_repository(name: str) -> str:
     """What follows .git/ in a relative path, if anything."""
     inside = _INSIDE.search(name)

@@ -20,6 +20,7 @@ from sayso.tools.shell.effects import Effect, Layer
 _LARGEST_DIFFED = 5_000_000
 _MOST_DIFFED = 500
 _MOST_LISTED = 2_000
+_MOST_REFERENCES = 20
 
 
 def is_git_data(effect: Effect) -> bool:
@@ -121,11 +122,30 @@ class Report:
         files = [effect for effect in self._git_data if effect.kinds == {"file"}]
         if self._git_data:
             yield f"\\ Git's own data: {_tally(Counter(map(_verb, files))) or 'folders only'}\n"
-        references = (x for x in files if git.name_in_repository(x.name).startswith(("refs/", "HEAD")))
-        for effect in list(references)[:20]:
-            sides = ((effect.before, self._layer.old_path), (effect.after, self._layer.new_path))
-            old, new = (_reference(_text(state, path(effect.name))) for state, path in sides)
-            yield f"\\ {_label(effect)}: {old} → {new}\n"
+        moves = list(self._moved_references({effect.name: effect for effect in files}))
+        for name, was, becomes in moves[:_MOST_REFERENCES]:
+            yield f"\\ {visible_line(spelled(name))}: {was} → {becomes}\n"
+        if rest := moves[_MOST_REFERENCES:]:
+            yield f"\\ And {count(len(rest), 'more reference')}\n"
+
+    def _moved_references(self, changed: dict[str, Effect]) -> Iterator[tuple[str, str, str]]:
+        """A reference is a file, or else a line of packed-refs."""
+        old_path, new_path = self._layer.old_path, self._layer.new_path
+        inside = {name: git.name_in_repository(name) for name in changed}
+        loose = {name for name in changed if inside[name].startswith(("refs/", "HEAD"))}
+        for folder in sorted({name.removesuffix(inside[name]) for name in changed}):
+            pack = f"{folder}packed-refs"
+            old = git.packed_references(old_path(pack), folder)
+            new = git.packed_references(new_path(pack), folder) if pack in changed else old
+            for name in sorted({*old, *new, *(x for x in loose if x == folder + inside[x])}):
+                was, becomes = old.get(name), new.get(name)
+                if name in loose:
+                    was = _text(changed[name].before, old_path(name)) or was
+                    becomes = _text(changed[name].after, new_path(name)) or becomes
+                elif was == becomes or os.path.lexists(old_path(name)):
+                    continue
+                if _reference(was) != _reference(becomes):
+                    yield name, _reference(was), _reference(becomes)
 
 
 def _is_locked(state: FileState | None) -> bool:
