@@ -90,3 +90,10 @@ def test_threads_may_read_and_draw_at_once(tmp_path):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, range(20))) == [(f"Page {number}", 1) for number in range(20)]
+
+
+def test_a_raised_digit_is_not_part_of_the_number(tmp_path):
+    path = make_pdf(tmp_path / "a.pdf", "In 2026: 10" + "@" * 23)
+    path.write_bytes(path.read_bytes().replace(b"@" * 23, b") Tj /F1 8 Tf 5 Ts (-12"))
+
+    assert read_document(path)[0].text == "In 2026: 10^-12"

@@ -72,3 +72,14 @@ def test_lists_by_style_and_raised_digits(tmp_path):
     assert parts(tmp_path / "a.docx") == [("", "1. One\n- 10^2")]
     lifted = '<w:r><w:rPr><w:position w:val="8"/></w:rPr><w:t>2</w:t></w:r>'
     assert parts(with_body(tmp_path, f"<w:p>{run('10')}{lifted}</w:p>")) == [("", "10^2")]
+
+
+def test_what_is_struck_out_does_not_read_as_standing(tmp_path):
+    def styled(style, text):
+        return f"<w:r><w:rPr>{style}</w:rPr><w:t>{text}</w:t></w:r>"
+
+    struck = styled("<w:strike/>", "3") + styled("<w:dstrike/>", "0")
+    standing = styled('<w:strike w:val="0"/>', "14")
+    body = f"<w:p>{run('Pay in ')}{struck}{standing}{run(' days')}</w:p>"
+
+    assert parts(with_body(tmp_path, body)) == [("", "Pay in ~~30~~14 days")]

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import statistics
 import threading
 import unicodedata
@@ -32,6 +33,7 @@ _PDFIUM = threading.Lock()
 _MARKS = str.maketrans(
     {"\r": "", "\0": "", "\x02": "-\n", "\ufffe": "-\n"}
 )  # those two end a line in a hyphen
+_DIGITS = re.compile(r"[0-9][0-9−-]*[0-9]")
 
 Rectangle = tuple[int, int, int, int]  # left, top, width, height
 
@@ -53,7 +55,7 @@ def read_pdf(file: BinaryIO, check: Check) -> Document:
         for number in range(1, pages + 1):
             check()
             with _page(pdf, number) as (page, layer):
-                text = layer.get_text_range().translate(_MARKS).strip()
+                text = _with_exponents(layer).translate(_MARKS).strip()
                 if text:
                     parts.append(Part(f"p. {number}", text, number))
                 # A scanner may stamp a line of real text on its picture.
@@ -140,6 +142,33 @@ def _upright_text(page: Any) -> Any:
         layer = page.get_textpage()
         page.set_rotation(shown)
     return layer
+
+
+def _with_exponents(layer: Any) -> str:
+    """The text, in which a raised 6 after 10 reads 10^6 and not 106."""
+    from pypdfium2 import raw
+
+    def box(position: int) -> tuple[float, float]:
+        index, found = raw.FPDFText_GetCharIndexFromTextIndex(layer, position), raw.FS_RECTF()
+        raw.FPDFText_GetLooseCharBox(layer, index, found)
+        return found.bottom, found.top - found.bottom
+
+    def marked(number: re.Match[str]) -> str:
+        base, height = box(number.start())
+
+        def is_raised(offset: int) -> bool:
+            bottom, own_height = box(number.start() + offset)
+            return own_height < height * 0.9 and bottom > base + height * 0.2
+
+        digits = number[0]
+        if not is_raised(len(digits) - 1):
+            return digits
+        first = next(filter(is_raised, range(1, len(digits))))
+        return f"{digits[:first]}^{digits[first:]}"
+
+    text: str = layer.get_text_range()
+    # Past the basic plane, the library's positions are not Python's.
+    return _DIGITS.sub(marked, text) if max(text, default="") <= "\uffff" else text
 
 
 def _is_picture(page: Any, *, has_text: bool) -> bool:

@@ -11,6 +11,7 @@ _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen
 _LEFT_OUT = frozenset({"del", "moveFrom", "pPr", "rPr", "sdtPr", "rt"})
 _NOTE_MARKS = {"footnote": "^", "endnote": "^end", "comment": "^comment"}
 _BOXES = {"F0FE": "☑", "F052": "☑", "F0FD": "☒", "F0A8": "☐", "F06F": "☐", "F0FC": "✓", "F0FB": "✗"}
+_JOINT = re.compile("(?<!~)~~~~(?!~)")  # between two runs that are struck out
 
 Block = tuple[str, str]  # its heading if it is one, and its text
 
@@ -99,7 +100,7 @@ class _Reader:
         self._check()
         w = self._w
         boxes: list[Element] = []
-        text = "".join(self._pieces(paragraph, boxes)).strip()
+        text = _JOINT.sub("", "".join(self._pieces(paragraph, boxes))).strip()
         if text or paragraph.find(f"{w}pPr/{w}rPr/{w}del") is None:
             found = self._styles.get(setting(paragraph, "pPr/pStyle", w), {}) | self._properties(paragraph)
             mark = self._lists.next_mark(
@@ -116,7 +117,9 @@ class _Reader:
         for name, child in _children(element):
             if name == "t":
                 text = child.text or ""
-                yield f"^{text}" if text.isdigit() and _is_raised(element, w) else text  # 10² is not 102
+                if text.lstrip("-−").isdigit() and _is_raised(element, w):
+                    text = f"^{text}"  # 10² is not 102
+                yield f"~~{text}~~" if text and _is_struck(element, w) else text
             elif name in _CHARACTERS:
                 yield _CHARACTERS[name]
             elif name == "sym":
@@ -133,6 +136,11 @@ class _Reader:
 def _is_raised(run: Element, w: str) -> bool:
     lift = setting(run, "rPr/position", w)
     return setting(run, "rPr/vertAlign", w) == "superscript" or (lift.isdigit() and int(lift) > 4)
+
+
+def _is_struck(run: Element, w: str) -> bool:
+    lines = (x for name in ("strike", "dstrike") for x in run.iterfind(f"{w}rPr/{w}{name}"))
+    return any(line.get(f"{w}val") not in ("0", "false", "off") for line in lines)
 
 
 def _children(element: Element) -> Iterator[tuple[str, Element]]:
