@@ -65,6 +65,39 @@ def test_a_full_disk_midway_puts_everything_back(desk, monkeypatch):
     assert snapshot(desk.workspace) == start
 
 
+def test_among_many_files_each_copy_is_on_disk_before_its_file_is_replaced(desk, monkeypatch):
+    paths = [desk.put(str(number), f"old {number}") for number in range(120)]
+    start = snapshot(desk.workspace)
+    changes = [write(desk, path.name, f"new {path.name}".encode()) for path in paths]
+    synced, fsync, rename_over = set(), os.fsync, disk.Place.rename_over
+
+    def note_sync(file):
+        fsync(file)
+        synced.add(os.fstat(file if isinstance(file, int) else file.fileno()).st_ino)
+
+    def rename(new, old):
+        copy = desk.blobs.path(digest_of(Path(old.path).read_bytes()))
+        assert {new.info().st_ino, copy.stat().st_ino} <= synced
+        rename_over(new, old)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", note_sync)
+        patch.setattr(disk.Place, "rename_over", rename)
+        apply_changes(changes, desk.blobs)
+
+    assert [path.read_text() for path in paths] == [f"new {number}" for number in range(120)]
+    apply_changes(reverse(changes), desk.blobs)
+    assert snapshot(desk.workspace) == start
+
+
+def test_a_damaged_copy_among_many_is_named_and_leaves_nothing_behind(desk):
+    changes = [write(desk, f"file {number}", b"%d" % number) for number in range(120)]
+    desk.blobs.path(changes[70].after.content).write_text("damaged")
+    with pytest.raises(ToolError, match="file 70 is damaged"):
+        apply_changes(changes, desk.blobs)
+    assert os.listdir(desk.workspace) == []
+
+
 def test_a_file_that_appears_at_the_last_instant_is_not_overwritten(desk, monkeypatch):
     on_rename(monkeypatch, "rename_to_new", "last", lambda: desk.put("last", "mine"))
     with pytest.raises(Stale, match="last exists now"):

@@ -1,13 +1,14 @@
 """One path going from one state to another."""
 
 import errno
-import hashlib
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
-from sayso.journal.blobs import Blobs
+from sayso.errors import SaysoError
+from sayso.journal.blobs import Blobs, copy_hashing, sync_files
 from sayso.journal.values import Change, FileChange, FileState
 from sayso.tools.changes.disk import FolderGone, Place, place_of
 from sayso.tools.changes.names import from_stored, spelled
@@ -28,6 +29,32 @@ class FileChangeStep:
         self.paths = (self._path,)
         self.filled = self.paths if change.after else ()
         self.replaces_content = self._kinds not in (("folder", "folder"), (None, "folder"))
+        self.only_about_files = set(self._kinds) <= {None, "file"}
+        self._ready: Place | None = None  # the new file, written beforehand under a temporary name
+
+    @staticmethod
+    @contextmanager
+    def copied_together(steps: Sequence["FileChangeStep"], blobs: Blobs) -> Iterator[None]:
+        """Make the copies that these will need, and wait for the disk once. No target is touched yet."""
+        with ExitStack() as kept:
+            # Whatever goes wrong comes up again, and is reported, when its step is applied.
+            with suppress(OSError, SaysoError), ExitStack() as made:
+                copying = [step for step in steps if not step._only_mode_differs()]
+                blobs.put_streams(file for step in copying for file in step._unsaved_old(blobs))
+                ready: dict[FileChangeStep, Place] = {}
+                with ExitStack() as closing:
+                    files = []
+                    for step in copying:
+                        if step._after:
+                            place = made.enter_context(place_of(step._path))
+                            ready[step] = made.enter_context(place.temporary())
+                            files.append(closing.enter_context(ready[step].create()))
+                            step._fill(files[-1], ready[step], place, step._after, blobs)
+                    sync_files(files)
+                for step, temporary in ready.items():
+                    step._ready = temporary
+                kept.enter_context(made.pop_all())
+            yield
 
     def inverse(self) -> Change:
         return FileChange(self._change.path, self._after, self._before)
@@ -114,39 +141,48 @@ class FileChangeStep:
             self._confirm_untouched(place, seen)
             place.unlink()
 
-    def _save_old(self, place: Place, blobs: Blobs) -> None:
+    def _needs_saving(self, blobs: Blobs) -> bool:
         old = self._before
-        if old and old.kind == "file" and not is_stamp(old) and not blobs.path(old.content).exists():
+        return bool(old and old.kind == "file" and not is_stamp(old) and not blobs.path(old.content).exists())
+
+    def _unsaved_old(self, blobs: Blobs) -> Iterator[BinaryIO]:
+        if self._needs_saving(blobs):
+            with place_of(self._path) as place, place.open() as file:
+                yield file
+
+    def _save_old(self, place: Place, blobs: Blobs) -> None:
+        if self._before and self._needs_saving(blobs):
             with place.open() as file:
-                if blobs.put_stream(file) != old.content:
-                    raise conflict(self._path, old)
+                if blobs.put_stream(file) != self._before.content:
+                    raise conflict(self._path, self._before)
 
     def _put(self, place: Place, seen: os.stat_result | None, new: FileState, blobs: Blobs) -> None:
+        if self._ready:
+            self._rename_in(self._ready, place, seen)
+            return
         with place.temporary() as temporary:
             if new.kind == "link":
                 os.symlink(from_stored(new.content), temporary.name, dir_fd=temporary.folder)
             else:
                 with temporary.create() as file:
-                    self._copy_blob(blobs, new.content, file)
-                    if seen and self._kinds[0] == "file":
-                        _inherit(place, seen, file)
-                    _give_mode(temporary, new.mode)
+                    self._fill(file, temporary, place, new, blobs)
                     os.fsync(file.fileno())
-            if seen:
-                self._confirm_untouched(place, seen)
-                temporary.rename_over(place)
-            else:
-                temporary.rename_to_new(place)
+            self._rename_in(temporary, place, seen)
 
-    def _copy_blob(self, blobs: Blobs, digest: str, file: BinaryIO) -> None:
-        hasher = hashlib.sha256()
-        with blobs.path(digest).open("rb") as blob:
-            while chunk := blob.read(1 << 18):
-                hasher.update(chunk)
-                file.write(chunk)
-        file.flush()
-        if hasher.hexdigest() != digest:
-            raise ToolError(f"The saved copy of {spelled(self._path)} is damaged.")
+    def _fill(self, file: BinaryIO, temporary: Place, place: Place, new: FileState, blobs: Blobs) -> None:
+        with blobs.path(new.content).open("rb") as blob:
+            if copy_hashing(blob, file) != new.content:
+                raise ToolError(f"The saved copy of {spelled(self._path)} is damaged.")
+        if self._kinds[0] == "file" and (info := place.info()):
+            _inherit(place, info, file)
+        _give_mode(temporary, new.mode)
+
+    def _rename_in(self, temporary: Place, place: Place, seen: os.stat_result | None) -> None:
+        if seen:
+            self._confirm_untouched(place, seen)
+            temporary.rename_over(place)
+        else:
+            temporary.rename_to_new(place)
 
     def _confirm_untouched(self, place: Place, seen: os.stat_result) -> None:
         """Copying takes time, in which another program may have saved the file."""

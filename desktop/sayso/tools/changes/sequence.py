@@ -1,12 +1,13 @@
 """Changes in order, all or nothing. What one change means is up to its `Step`."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, nullcontext, suppress
+from itertools import groupby, islice
 from pathlib import Path
 
 from sayso.errors import SaysoError
-from sayso.journal.blobs import Blobs, sync_folder
+from sayso.journal.blobs import SYNCED_TOGETHER, Blobs, sync_folder
 from sayso.journal.values import Change, FileChange, FileMove, RowChanges
 from sayso.tools.changes.file_change import FileChangeStep
 from sayso.tools.changes.file_move import FileMoveStep
@@ -46,9 +47,10 @@ def apply_changes(
             step.check_copies(blobs, coming)
             step.check(earlier)
             earlier.add(step.paths, with_content=step.replaces_content)
-        for made, step in enumerate(steps):
-            progress(made)
-            step.apply(blobs, done)
+        with closing(_with_copies_ready(steps, blobs)) as in_turn:
+            for made, step in enumerate(in_turn):
+                progress(made)
+                step.apply(blobs, done)
     except OutcomeUnknown:
         raise
     except OSError as error:
@@ -62,6 +64,15 @@ def apply_changes(
         raise
     finally:
         _make_durable(done)
+
+
+def _with_copies_ready(steps: Sequence[Step], blobs: Blobs) -> Generator[Step, None, None]:
+    """Files that follow one another are copied in batches. A folder or a move ends a batch."""
+    for plain, run in groupby(steps, lambda x: isinstance(x, FileChangeStep) and x.only_about_files):
+        while batch := list(islice(run, SYNCED_TOGETHER)):
+            files = [x for x in batch if isinstance(x, FileChangeStep) and plain and len(batch) > 1]
+            with FileChangeStep.copied_together(files, blobs) if files else nullcontext():
+                yield from batch
 
 
 def _take_back(done: Sequence[Change], blobs: Blobs, cause: Exception) -> None:

@@ -5,9 +5,9 @@ import re
 import stat
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import BinaryIO
 
 from sayso.journal.blobs import Blobs
 from sayso.journal.values import FileChange, FileState
@@ -19,7 +19,6 @@ from sayso.tools.shell import git
 from sayso.tools.shell.masks import OPAQUE, Survey
 from sayso.tools.threads import Watch
 
-_COPIERS = 16
 _CACHE = re.compile(
     r"(^|/)(__pycache__|\.(pytest|mypy|ruff|import_linter)_cache|\.hypothesis|\.(es|style)lintcache"
     r"|node_modules/\.(cache|vite|vite-temp))$"
@@ -79,20 +78,18 @@ class Layer:
         return [effect for effect in effects if effect]
 
     def keep(self, effects: list[Effect], blobs: Blobs) -> None:
-        """Side by side, since each copy waits for the disk, and the disk serves many waits at once."""
-
-        def copy(name: str) -> None:
-            self._watch.raise_if_cancelled()
-            with open_regular(self.new_path(name)) as file:
-                blobs.put_stream(file)
+        def opened(names: Iterator[str]) -> Iterator[BinaryIO]:
+            for name in names:
+                self._watch.raise_if_cancelled()
+                with open_regular(self.new_path(name)) as file:
+                    yield file
 
         names = {
             x.after.content: x.name
             for x in effects
             if x.after and x.after.kind == "file" and not (x.before and x.before.content == x.after.content)
         }
-        with ThreadPoolExecutor(_COPIERS) as pool:
-            list(pool.map(copy, (name for digest, name in names.items() if not blobs.path(digest).exists())))
+        blobs.put_streams(opened(name for digest, name in names.items() if not blobs.path(digest).exists()))
 
     def old_path(self, name: str) -> str:
         return os.path.join(self._workspace, name) if name else self._workspace
