@@ -66,11 +66,8 @@ class Log:
             conversation.apply(event)
         if waiting != conversation.waiting or isinstance(events[-1], ev.RunStarted | ev.RunFinished):
             with suppress(StorageError):  # the events are stored, so they must be told; the next will fail
-                self._store.update(
-                    conversation.id,
-                    updated_at=now,
-                    waiting=conversation.waiting,
-                    shared_with=_shared_with(conversation),
+                self._store.note_activity(
+                    conversation.id, now, conversation.waiting, _shared_with(conversation)
                 )
         self._tell(*events)
 

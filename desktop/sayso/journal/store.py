@@ -28,6 +28,7 @@ _decode = msgspec.json.Decoder(list[ev.StoredEvent]).decode
 _INSERT = {
     table: str(table.insert().compile(dialect=sqlite.dialect())) for table in tables.metadata.tables.values()
 }
+_NOTE_ACTIVITY = "UPDATE conversations SET updated_at = ?, waiting = ?, shared_with = ? WHERE id = ?"
 _MARK_UNDONE = "UPDATE actions SET undone = 1 WHERE conversation = ? AND call = ?"
 
 
@@ -90,6 +91,16 @@ class Store:
             finally:
                 if durable:
                     writer.execute("PRAGMA synchronous=NORMAL")
+        except sqlite3.Error as error:
+            raise database_failure(self._path, error) from error
+
+    def note_activity(self, conversation: str, at: float, waiting: int, shared_with: str | None) -> None:
+        """Like `append`, it belongs to the event loop's thread. It runs twice for each card."""
+        writer = self._writer.driver_connection
+        assert writer is not None
+        try:
+            with writer:
+                writer.execute(_NOTE_ACTIVITY, (at, waiting, shared_with, conversation))
         except sqlite3.Error as error:
             raise database_failure(self._path, error) from error
 

@@ -19,18 +19,18 @@ class Touched:
     def add(self, paths: Iterable[str], *, with_content: bool = True) -> None:
         for path in paths:
             self._paths.add(path)
-            self._ancestors.update(_ancestors(path))
+            self._ancestors.update(ancestors(path))
             if with_content:
                 self._trees.add(path)
 
     def covers(self, path: str) -> bool:
-        return path in self._paths or not self._trees.isdisjoint(_ancestors(path))
+        return path in self._paths or not self._trees.isdisjoint(ancestors(path))
 
     def overlaps(self, path: str) -> bool:
         return path in self._ancestors or self.covers(path)
 
 
-def _ancestors(path: str) -> Iterator[str]:
+def ancestors(path: str) -> Iterator[str]:
     while (parent := os.path.dirname(path)) != path:
         yield parent
         path = parent

@@ -32,12 +32,14 @@ class MoveFile(ChangeTool):
     needs_workspace = True
 
     async def targets(self, arguments: Json, context: CallContext) -> Sequence[Target]:
+        source, destination = _ends(arguments, context)
+
         def find() -> list[Target]:
-            source, destination = _ends(arguments, context)
             inner = [path[len(source) :] for path, _ in with_content(source, context)[1:]]
             return [target(end + rest) for rest in ("", *inner) for end in (source, destination)]
 
-        return await in_thread(lambda _: find())
+        # For one file, going to a thread and back costs more than looking does.
+        return await in_thread(lambda _: find()) if os.path.isdir(source) else find()
 
     def work_out(self, arguments: Json, context: CallContext) -> Plan:
         source, destination = _ends(arguments, context)

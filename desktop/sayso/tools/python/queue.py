@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePath
 
+from sayso.tools.changes.step import ancestors
 from sayso.tools.contract import Effect, Outcome, Target
 from sayso.tools.python.calls import ToolCall
 from sayso.tools.python.source import Span
@@ -37,7 +37,7 @@ class Queue:
             self._kinds |= _kinds(targets)
             for place in _places(targets):
                 self._places.add(place)
-                self._folders.update(_above(place))
+                self._folders.update(ancestors(place))
 
     def _needs_of(self, site: Span) -> range:
         """A loop's rounds stand alone, but a line counts on those before it: "copy, then delete"."""
@@ -66,7 +66,7 @@ class Queue:
         if "other" in kinds | self._kinds or "database" in kinds & self._kinds:
             return True
         return any(
-            place in self._folders or not self._places.isdisjoint((place, *_above(place)))
+            place in self._folders or not self._places.isdisjoint((place, *ancestors(place)))
             for place in _places(targets)
         )
 
@@ -79,7 +79,3 @@ def _kinds(targets: Sequence[Target]) -> set[str]:
 
 def _places(targets: Sequence[Target]) -> list[str]:
     return [name.casefold() for target in targets if target.kind == "path" for name in target.names]
-
-
-def _above(place: str) -> list[str]:
-    return [str(folder) for folder in PurePath(place).parents]
