@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -30,6 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments and arguments[0] in _CHILDREN:
         module, function = _CHILDREN[arguments[0]]
         return int(getattr(import_module(module), function)(*arguments[1:]))
+    atexit.register(gc.freeze)  # or Python spends 0.15 s taking apart what the system frees at once
     folders = Folders.from_environment(os.environ)
     settings = SettingsFile(folders.settings)
     return run_command_line(
