@@ -13,18 +13,13 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy
 
 HERE = Path(SPECPATH)
 
-# Packages that import their own modules by name. PyInstaller's hooks see to the others.
-LOADED_BY_NAME = [
-    "sayso",
-    "sayso_resources",
-    "genai_prices",
-    "huggingface_hub",
-    "openai",
-    "sqlglot",
-    "trafilatura",
-]
+# Packages that import their own modules by name, or from compiled code. PyInstaller's hooks see to others.
+LOADED_BY_NAME = """
+    sayso sayso_resources apsw charset_normalizer genai_prices huggingface_hub msgspec openai psycopg
+    pydantic_monty rattler sqlglot tokenizers trafilatura
+""".split()
 WITH_DATA = ["sayso_resources", "trafilatura", "tree_sitter_bash"]
-UNUSED_MODULES = ["pip", "readline", "setuptools", "tkinter"]
+UNUSED_MODULES = ["apsw.tests", "pip", "readline", "setuptools", "tkinter"]
 # Each of these plug-ins would bring large libraries with it.
 UNUSED_QT = ("libqgtk3", "eglfs", "egldeviceintegrations", "virtualkeyboard", "Qt6Qml", "Qt6Quick", "Qt6EglF")
 # Other Linux libraries stay the system's: a copy of fontconfig or libstdc++ breaks a newer desktop.

@@ -71,7 +71,7 @@ def test_doctor_and_the_shipped_evals(monkeypatch):
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring")
     doctor = sayso("doctor")
     assert (doctor.returncode, doctor.stderr) == (0, "") and "Keyring" in doctor.stdout
-    assert "planted-instruction" in sayso("eval", "--list").stdout
+    assert "Planted instruction" in sayso("eval", "--list").stdout
 
 
 def test_a_pdf_is_found_by_its_meaning(workspace, monkeypatch):
