@@ -148,9 +148,12 @@ def _with_exponents(layer: Any) -> str:
     """The text, in which a raised 6 after 10 reads 10^6 and not 106."""
     from pypdfium2 import raw
 
+    text: str = layer.get_text_range()
+    handle, found, in_step = layer.raw, raw.FS_RECTF(), len(text) == layer.count_chars()
+
     def box(position: int) -> tuple[float, float]:
-        index, found = raw.FPDFText_GetCharIndexFromTextIndex(layer, position), raw.FS_RECTF()
-        raw.FPDFText_GetLooseCharBox(layer, index, found)
+        index = position if in_step else raw.FPDFText_GetCharIndexFromTextIndex(handle, position)
+        raw.FPDFText_GetLooseCharBox(handle, index, found)
         return found.bottom, found.top - found.bottom
 
     def marked(number: re.Match[str]) -> str:
@@ -166,9 +169,8 @@ def _with_exponents(layer: Any) -> str:
         first = next(filter(is_raised, range(1, len(digits))))
         return f"{digits[:first]}^{digits[first:]}"
 
-    text: str = layer.get_text_range()
     # Past the basic plane, the library's positions are not Python's.
-    return _DIGITS.sub(marked, text) if max(text, default="") <= "\uffff" else text
+    return _DIGITS.sub(marked, text) if len(text.encode("utf-16-le", "replace")) == 2 * len(text) else text
 
 
 def _is_picture(page: Any, *, has_text: bool) -> bool:

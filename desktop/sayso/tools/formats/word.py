@@ -139,7 +139,9 @@ def _is_raised(run: Element, w: str) -> bool:
 
 
 def _is_struck(run: Element, w: str) -> bool:
-    lines = (x for name in ("strike", "dstrike") for x in run.iterfind(f"{w}rPr/{w}{name}"))
+    lines = (
+        x for style in run.iterchildren(f"{w}rPr") for x in style.iterchildren(f"{w}strike", f"{w}dstrike")
+    )
     return any(line.get(f"{w}val") not in ("0", "false", "off") for line in lines)
 
 
