@@ -4,6 +4,7 @@ import threading
 import urllib.request
 
 import pytest
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
@@ -252,3 +253,21 @@ def test_the_search_models_download_shows_its_progress(sayso):
     sayso.engine.embedder._set(Status("downloading", 5_000_000, 23_700_000))
 
     sayso.see("5.0 of 23.7 MB")
+
+
+def test_an_edited_command_keeps_its_secret_and_is_confirmed_and_trusted_anew(sayso):
+    add_command(sayso, "notes", {"command": "notes-server", "args": ["my notes"]}, "API_KEY=s3cret-value ")
+    sayso.see("Waiting for you")
+    sayso.settings.update(servers=(replace(sayso.settings.read().servers[0], trusted=True),))
+
+    sayso.click("Edit…")
+    line = sayso.find("Command").text()
+    assert "s3cret-value" not in line
+    sayso.fill("Command", f"TOKEN=an0ther-value {line} --fast")
+    submit(sayso, "Save")
+
+    (saved,) = sayso.settings.read().servers
+    assert (saved.args, saved.confirmed, saved.trusted) == (("my notes", "--fast"), False, False)
+    assert saved.env == {"TOKEN": "${secret:TOKEN}", "API_KEY": "${secret:API_KEY}"}
+    secrets = sayso.engine.servers.listed()[0].secrets
+    assert [*map(secrets.get, saved.env)] == ["an0ther-value", "s3cret-value"]

@@ -20,6 +20,7 @@ from sayso.ui.settling import Settling
 from sayso.ui.text_view import TextView
 from sayso.ui.theme import Theme
 from sayso.ui.tools_page.secrets_dialog import SecretsDialog
+from sayso.ui.tools_page.server_dialogs import EditCommandDialog
 from sayso.ui.tools_page.tool_list import ToolEntry, ToolList
 
 STATES: dict[State, tuple[str, str]] = {
@@ -83,10 +84,11 @@ class ServerDetail(QWidget):
         self._name = Line(look="title")
         self._state = Pill()
         self._restart = Button("Restart", lambda: pane.start(self._server.restart()), "link")
+        self._edit = Button("Edit…", lambda: pane.ask(EditCommandDialog(pane, setup, self._server)), "link")
         self._secrets = Button("Secrets…", self._ask_for_secrets, "link")
         self._sign_out = Button("Sign out", lambda: pane.start(self._server.sign_out()), "link")
         self._remove = Button("Remove…", self._ask_to_remove, "link")
-        links = across(self._restart, self._secrets, self._sign_out, self._remove, gap=0)
+        links = across(self._restart, self._edit, self._secrets, self._sign_out, self._remove, gap=0)
         self._command = Line(look="small")
         command = across(self._command, CopyButton(lambda: self._server.command, "Copy the command"))
         command.setStretchFactor(self._command, 1)
@@ -140,6 +142,7 @@ class ServerDetail(QWidget):
             (self._sign_in, state == "needs_sign_in" and not signing_in),
             (self._give_up, signing_in),
             (self._sign_out, link.signed_in),
+            (self._edit, not (server.source or server.server.url)),
             (self._remove, not server.source),
             (self._usual, state != "unconfirmed"),
             (self._question, state == "unconfirmed"),

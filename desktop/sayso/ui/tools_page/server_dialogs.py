@@ -1,7 +1,10 @@
-"""Adding servers: typed, pasted, or from another app. None starts before its command is confirmed."""
+"""Adding, importing and editing servers. None starts before its command is confirmed."""
 
 import asyncio
 import dataclasses
+import os
+import shlex
+import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,16 +15,21 @@ from PySide6.QtWidgets import QWidget
 from sayso.errors import SaysoError
 from sayso.tools.mcp.entries import Entry, describe, from_command, from_json, from_url
 from sayso.tools.mcp.managed import ManagedServer
+from sayso.tools.mcp.secrets import secret_names
 from sayso.tools.mcp.setup import Setup
 from sayso.ui.controls import Label, box, down
 from sayso.ui.entry_list import EntryList, Face
 from sayso.ui.form_dialog import FormDialog, titled
 from sayso.ui.forms.editor import TextEditor
+from sayso.ui.live_pane import LivePane
 from sayso.ui.page_parts import line_edit, tab_bar
 from sayso.ui.theme import Theme
 from sayso.ui.tools_page.secrets_dialog import secret_edit
+from sayso.ui.tools_page.section import ONLY_IN_MEMORY
 
 _AFTERWARDS = "Keys move to the keyring. You see and confirm each server before it first starts."
+_VARIABLES = "Put variables first, as in a shell: API_KEY=… npx some-server"
+_AFTER_EDITING = "You confirm the new command before it starts. It is not trusted until you say so again."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,7 +66,7 @@ class AddServerDialog(FormDialog):
         self._json = TextEditor(theme, "JSON", "")
         self._json.setPlaceholderText('{"mcpServers": {"time": {"command": "uvx", "args": […]}}}')
         self._forms = [
-            titled("Command", self._command, "Put variables first, as in a shell: API_KEY=… npx some-server"),
+            titled("Command", self._command, _VARIABLES),
             box(down(titled("Address", self._address), titled("Bearer token", self._token), gap=12)),
             titled("JSON", self._json, "A whole config, or one entry. The name is for an entry without one."),
         ]
@@ -85,6 +93,36 @@ class AddServerDialog(FormDialog):
     def _show_form(self, way: int) -> None:
         for number, form in enumerate(self._forms):
             form.setVisible(number == way)
+
+
+class EditCommandDialog(FormDialog):
+    """Not for an address: the server's secrets and sign-in would follow it to another host."""
+
+    def __init__(self, pane: LivePane, setup: Setup, server: ManagedServer) -> None:
+        super().__init__(pane, f"Edit {server.name}", "Save", width=640)
+        self._notice, self._setup, self._server = pane.notice, setup, server
+        old = server.server
+        words = [*(f"{name}={value}" for name, value in old.env.items()), old.command, *old.args]
+        self._as_it_was = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        self._command = line_edit("Command", self._as_it_was)
+        self.add(titled("Command", self._command, _VARIABLES), Label(_AFTER_EDITING, "small", wrap=True))
+
+    async def submit(self) -> None:
+        server, line = self._server, self._command.text()
+        if line == self._as_it_was:
+            return
+        entry = from_command(server.name, line)
+        if clash := next((name for name in entry.secrets if f"${{secret:{name}}}" in line), None):
+            raise SaysoError(f"The new secret would replace {clash}. Write ${{secret:NAME}} in its place.")
+        before, new = secret_names(server.server.launch), entry.server
+        self._setup.change(
+            server, command=new.command, args=new.args, env=new.env, confirmed=False, trusted=False
+        )
+        for name, value in entry.secrets.items():
+            if not await self._setup.set_secret(server, name, value):
+                self._notice.say(ONLY_IN_MEMORY)
+        for name in set(before).difference(secret_names(server.server.launch)):
+            await asyncio.to_thread(server.secrets.forget, name)
 
 
 @dataclasses.dataclass(eq=False)
