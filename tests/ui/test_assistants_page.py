@@ -63,6 +63,20 @@ def save(sayso):
     sayso.see("Saved.")
 
 
+def test_quitting_asks_before_it_discards_an_edit(sayso):
+    open_page(sayso)
+    sayso.fill("Instructions", "Round last.")
+    sayso.click("Back to the conversation")
+    sayso.command("Quit")
+    sayso.see("Your edits under Assistants are not saved")
+    sayso.click("Cancel")
+
+    open_page(sayso)
+    save(sayso)
+    sayso.command("Quit")
+    assert not sayso.window.isVisible()
+
+
 def test_every_field_can_be_set(sayso):
     sayso.settings.update(providers=(Provider("Lab", "https://lab.example/v1"),))
     open_page(sayso)

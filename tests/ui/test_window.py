@@ -151,6 +151,7 @@ def test_tab_reaches_every_control_and_each_has_a_name(sayso, model, page):
     sayso.find("Details")
     if page != "conversation":
         sayso.settings_tab(page)
+        sayso.press(Qt.Key.Key_Tab)
     reached = []
     while (focused := sayso.window.focusWidget()) not in reached:
         reached.append(focused)

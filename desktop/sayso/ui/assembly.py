@@ -111,7 +111,7 @@ def assemble(
     def usage_page() -> QWidget:
         from sayso.ui.usage_page.page import UsagePage
 
-        return UsagePage(theme, engine.usage, window.show_conversation)
+        return UsagePage(theme, engine.usage)
 
     def evals_page() -> QWidget:
         from sayso.ui.evals_page.page import EvalsPage
@@ -123,7 +123,6 @@ def assemble(
             engine.assistants,
             chores=chores,
             options=lambda: desk.options,
-            back=window.show_conversation,
         )
 
     def save_run(conversation: Conversation, run: Run) -> None:
@@ -167,7 +166,6 @@ def assemble(
             outfitter=engine.outfitter,
             conversations=engine.conversations.list,
             options=lambda: desk.options,
-            back=window.show_conversation,
         )
 
     window.add_page("Changes", changes_page)

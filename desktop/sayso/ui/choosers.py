@@ -24,6 +24,7 @@ from sayso.text import shorten, visible_line, well_formed
 from sayso.ui.bridge import Jobs
 from sayso.ui.controls import Button, caption, confirm, tooltip
 from sayso.ui.outlook import Outlook
+from sayso.ui.page_parts import choose_paths
 from sayso.ui.theme import icon
 
 _RECENT = 6
@@ -228,14 +229,13 @@ class WorkspaceChooser(_Chooser):
             choose()
 
     def browse(self) -> None:
-        dialog = QFileDialog(
-            self.window(), "Choose the workspace", self._options.workspace or str(Path.home())
+        choose_paths(
+            self,
+            "Choose the workspace",
+            lambda folders: self._jobs.attempt(lambda: self.propose(folders[0])),
+            QFileDialog.FileMode.Directory,
+            start=self._options.workspace,
         )
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.setOption(QFileDialog.Option.ShowDirsOnly)
-        dialog.fileSelected.connect(lambda folder: self._jobs.attempt(lambda: self.propose(folder)))
-        dialog.open()
 
     def _describe(self, settings: Settings) -> None:
         path = self._options.workspace

@@ -30,7 +30,8 @@ STRETCH = None
 COLUMN = 760  # the widest that the conversation gets
 SIDE = 24  # the least room on either side of it
 LONGEST_LABEL = 2_000
-_LONG_WORD = re.compile(r"\S{32}(?=\S)")
+_LONG_WORD = re.compile(r"\S{33,}")
+_PIECE = re.compile(r".{0,31}[,;/\\&=_](?=.)|.{32}(?=.)")  # ends at a separator where there is one
 
 
 def tooltip(text: str) -> str:
@@ -64,7 +65,7 @@ class Label(QLabel):
     def setText(self, text: str) -> None:
         cut = text if len(text) <= LONGEST_LABEL else text[:LONGEST_LABEL] + "…"
         if self.wordWrap():  # QLabel would clip a long word, so give it places to break
-            super().setText(_LONG_WORD.sub("\\g<0>\u200b", visible(cut)))
+            super().setText(_LONG_WORD.sub(lambda word: _PIECE.sub("\\g<0>\u200b", word[0]), visible(cut)))
         else:
             super().setText(visible_line(cut))
 
@@ -91,10 +92,22 @@ class Line(Label):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area, text = self.contentsRect(), self.text()
-        shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width() + 1)
+        shown = self._fitted(text, area.width() + 1)
         self.setToolTip("" if shown == text else tooltip(text))
         with QPainter(self) as painter:
             painter.drawText(area, self.alignment(), shown)
+
+    def _fitted(self, text: str, width: int) -> str:
+        return self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, width)
+
+
+class Figures(Line):
+    """Parts with " · " between them. It drops whole ones, since half a number misleads."""
+
+    def _fitted(self, text: str, width: int) -> str:
+        while text and self.fontMetrics().horizontalAdvance(text) > width:
+            text = text.rpartition(" · ")[0]
+        return text
 
 
 class Button(QPushButton):

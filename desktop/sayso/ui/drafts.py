@@ -5,12 +5,13 @@ from typing import Generic, TypeVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
-from PySide6.QtWidgets import QLayout, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
 from sayso.text import shorten, visible
 from sayso.ui.controls import Button, Label, across, box, discard, down
 from sayso.ui.forms.editor import TextEditor
 from sayso.ui.theme import Theme
+from sayso.ui.window import EditHolder
 
 _ORDINARY = "\r\u200c\u200d"  # a line end, and the joiners that emoji and several scripts need
 
@@ -27,7 +28,7 @@ class Draft(QWidget):
 Editor = TypeVar("Editor", bound=Draft)
 
 
-class Drafts(QStackedWidget, Generic[Editor]):
+class Drafts(EditHolder, Generic[Editor]):
     """Shows one editor. The others live on for as long as they hold edits, valid or not."""
 
     def __init__(self) -> None:
@@ -43,6 +44,10 @@ class Drafts(QStackedWidget, Generic[Editor]):
             self.addWidget(self.editors[key])
         self.setCurrentWidget(self.editors[key])
         return self.editors[key]
+
+    @property
+    def holds_edits(self) -> bool:
+        return any(editor.edited for editor in self.editors.values())
 
     def is_edited(self, key: Hashable) -> bool:
         return key in self.editors and self.editors[key].edited

@@ -1,4 +1,4 @@
-"""Handing a file to the system."""
+"""Handing a file or an address to the system."""
 
 import os
 import sys
@@ -15,12 +15,16 @@ from sayso.ui.controls import confirm
 _ONLY_SHOWN = ".pdf .docx .xlsx .pptx .odt .ods .csv .tsv .txt .md .json .log .png .jpg .jpeg .gif .webp"
 
 
+def is_document(path: str | Path) -> bool:
+    return Path(path).suffix.lower() in _ONLY_SHOWN.split()
+
+
 def open_file(parent: QWidget, path: str) -> None:
     """Raises SaysoError."""
     real = Path(os.path.realpath(path))
     if not real.is_file():
         raise SaysoError(f"{path} is no longer there.")
-    if real.suffix.lower() in _ONLY_SHOWN.split():
+    if is_document(real):
         _hand_over(real)
     else:
         detail = "Your system may run a file of this kind rather than show it."
@@ -38,6 +42,15 @@ def show_in_folder(path: str) -> None:
         QProcess.startDetached("explorer.exe", ["/select,", QDir.toNativeSeparators(path)])
     else:
         _hand_over(folder)
+
+
+def offer_address(parent: QWidget, url: QUrl) -> None:
+    """A link's words can hide where it goes and what it carries, so the address is shown first."""
+    confirm(parent, "Open this address?", whole_address(url), "Open", lambda: QDesktopServices.openUrl(url))
+
+
+def whole_address(url: QUrl) -> str:
+    return bytes(url.toEncoded().data()).decode()
 
 
 def _hand_over(path: Path) -> None:

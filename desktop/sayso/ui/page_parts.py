@@ -139,9 +139,11 @@ def choose_paths(
     then: Callable[[list[str]], object],
     mode: QFileDialog.FileMode = QFileDialog.FileMode.ExistingFiles,
     kinds: str = "",
+    start: str | None = None,
 ) -> None:
-    dialog = _file_dialog(parent, title, kinds)
+    dialog = _file_dialog(parent, title, kinds, start)
     dialog.setFileMode(mode)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly, mode == QFileDialog.FileMode.Directory)
     dialog.filesSelected.connect(then)
     dialog.open()
 
@@ -168,7 +170,7 @@ async def save_text(path: str, text: str) -> None:
     await asyncio.to_thread(save)
 
 
-def _file_dialog(parent: QWidget, title: str, kinds: str) -> QFileDialog:
-    dialog = QFileDialog(parent.window(), title, str(Path.home()), kinds)
+def _file_dialog(parent: QWidget, title: str, kinds: str, start: str | None = None) -> QFileDialog:
+    dialog = QFileDialog(parent.window(), title, start or str(Path.home()), kinds)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return dialog

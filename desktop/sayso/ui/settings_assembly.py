@@ -76,7 +76,7 @@ class SetupPages:
         def expire_now() -> None:
             chores.start(expire(bridge, settings, unsent))
 
-        page = SettingsPage(
+        return SettingsPage(
             {
                 "Models": [
                     Section("Providers", "", providers),
@@ -92,8 +92,6 @@ class SetupPages:
                 CHECK: [Section(CHECK, _CHECK, Checkup(checks, chores))],
             }
         )
-        page.done.connect(self._window.show_conversation)
-        return page
 
     def _provider_editor(self) -> ProviderEditor:
         return ProviderEditor(

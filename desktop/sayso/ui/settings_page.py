@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QLayout, QStackedWidget, QWidget
 
-from sayso.ui.controls import STRETCH, Button, Label, across, centred, down, scrolled, top_bar
+from sayso.ui.controls import STRETCH, Label, across, box, centred, down, scrolled
+from sayso.ui.page_bar import PageBar
 from sayso.ui.page_parts import tab_bar
 
 BACKUP, CHECK = "Back up and restore", "Check set-up"
@@ -21,8 +21,6 @@ class Section(NamedTuple):
 
 
 class SettingsPage(QWidget):
-    done = Signal()
-
     def __init__(self, tabs: Mapping[str, Sequence[Section]]) -> None:
         super().__init__()
         self._titles = [*tabs]
@@ -31,10 +29,9 @@ class SettingsPage(QWidget):
         for sections in tabs.values():
             stack.addWidget(scrolled(centred(down(*map(_laid_out, sections), STRETCH, gap=28), _WIDTH)))
         self._tabs.currentChanged.connect(stack.setCurrentIndex)
-        back = Button("Back to the conversation", self.done.emit, "link")
         tabs_row = centred(across(self._tabs, STRETCH), _WIDTH)
-        tabs_row.setContentsMargins(24, 10, 24, 0)
-        self.setLayout(down(top_bar(Label("Settings", "title"), STRETCH, back), tabs_row, stack, gap=0))
+        tabs_row.setContentsMargins(24, 6, 24, 0)
+        self.setLayout(down(PageBar(Label("Settings", "title"), STRETCH), box(tabs_row, "bar"), stack, gap=0))
 
     def show_section(self, title: str) -> None:
         self._tabs.setCurrentIndex(self._titles.index(title))

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, QRectF, QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import (
     QColor,
-    QDesktopServices,
     QImage,
     QPainter,
     QPaintEvent,
@@ -27,8 +26,8 @@ from sayso.knowledge.documents.values import View
 from sayso.text import visible, visible_line
 from sayso.tools.formats import Unreadable
 from sayso.ui.bridge import Jobs
-from sayso.ui.controls import STRETCH, Button, Label, Line, across, box, confirm, down, scrolled
-from sayso.ui.opening import open_file, show_in_folder
+from sayso.ui.controls import STRETCH, Button, Label, Line, across, box, down, scrolled
+from sayso.ui.opening import offer_address, open_file, show_in_folder
 from sayso.ui.text_view import paragraphs
 from sayso.ui.theme import Theme
 
@@ -274,6 +273,4 @@ class SourceViewer(QDialog):
         if os.path.isabs(location := self._view.location):
             open_file(self, location)
         else:
-            url = QUrl(location)
-            address = bytes(url.toEncoded().data()).decode()
-            confirm(self, "Open this address?", address, "Open", lambda: QDesktopServices.openUrl(url))
+            offer_address(self, QUrl(location))

@@ -16,8 +16,22 @@ from PySide6.QtWidgets import (
 )
 
 from sayso.ui.composer import Composer
-from sayso.ui.controls import COLUMN, SIDE, STRETCH, Button, Label, Line, across, box, confirm, down, top_bar
+from sayso.ui.controls import (
+    COLUMN,
+    SIDE,
+    STRETCH,
+    Button,
+    Figures,
+    Label,
+    Line,
+    across,
+    box,
+    confirm,
+    down,
+    top_bar,
+)
 from sayso.ui.menus import Menus, Standard
+from sayso.ui.page_bar import PageBar
 from sayso.ui.sidebar import Entry, Sidebar
 from sayso.ui.theme import Theme, icon
 
@@ -42,6 +56,14 @@ class Notice(QFrame):
         self.show()
 
 
+class EditHolder(QStackedWidget):
+    """Quitting asks first while one of these, on any page, holds edits."""
+
+    @property
+    def holds_edits(self) -> bool:
+        raise NotImplementedError
+
+
 class Window(QMainWindow):
     closed = Signal()
     activated = Signal()
@@ -58,7 +80,7 @@ class Window(QMainWindow):
         self.composer = Composer()
         self.notice = Notice()
         self.heading = Line("New conversation", "title")
-        self.figures = Line(look="small")
+        self.figures = Figures(look="small")
         self.places = across(gap=6)  # chips beside the heading
         self.gauges = across(self.figures, gap=12)
         self.trays = down(self.notice)  # what stands above the composer
@@ -145,8 +167,13 @@ class Window(QMainWindow):
         if title not in self._built:
             self._built[title] = self._builders[title]()
             self._pages.addWidget(self._built[title])
-        self._turn_to(self._built[title], title)
-        return self._built[title]
+            for bar in self._built[title].findChildren(PageBar):
+                bar.left.connect(self.show_conversation)
+        page = self._built[title]
+        if page is not self._pages.currentWidget():
+            self._turn_to(page, title)
+            page.setFocus()  # Tab goes on from its top, and a stray key presses nothing
+        return page
 
     def show_conversation(self) -> None:
         self._turn_to(self._conversation_page, "")
@@ -154,9 +181,11 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         logging_out = isinstance(app := QGuiApplication.instance(), QGuiApplication) and app.isSavingSession()
-        if not (self._quitting or logging_out) and (detail := self.interrupted_by_quitting()):
+        runs, edits = self.interrupted_by_quitting(), self._unsaved_in_words()
+        if (runs or edits) and not (self._quitting or logging_out):
             event.ignore()
-            confirm(self, "Quit now?", detail, "Stop and quit", self.quit)
+            verb = "Discard and quit" if edits else "Stop and quit"
+            confirm(self, "Quit now?", "\n\n".join(filter(None, (edits, runs))), verb, self.quit)
         else:
             self.closed.emit()
 
@@ -189,6 +218,14 @@ class Window(QMainWindow):
                 _scroll_to(widget)
                 return True
         return False
+
+    def _unsaved_in_words(self) -> str:
+        titles = [
+            title
+            for title, page in self._built.items()
+            if any(holder.holds_edits for holder in page.findChildren(EditHolder))
+        ]
+        return f"Your edits under {' and '.join(titles)} are not saved, and would be lost." if titles else ""
 
     def _add_commands(self) -> None:
         add, theme = self.menus.add, self._theme

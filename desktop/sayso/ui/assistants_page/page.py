@@ -21,7 +21,8 @@ from sayso.ui.assistants_page.editor import AssistantForm, Stock
 from sayso.ui.assistants_page.recipe_form import RecipeForm
 from sayso.ui.assistants_page.section import Section
 from sayso.ui.bridge import Jobs
-from sayso.ui.controls import STRETCH, Button, down, top_bar
+from sayso.ui.controls import STRETCH, Button, down
+from sayso.ui.page_bar import PageBar
 from sayso.ui.page_parts import menu_button, tab_bar
 from sayso.ui.theme import Theme
 
@@ -97,7 +98,7 @@ class AssistantsPage(QWidget):
         menu.addAction("Recipe with a prompt", lambda: self._new_recipe("Summarise the week's changes.", ""))
         menu.addAction("Recipe with a script", lambda: self._new_recipe("", 'print(list_files("."))'))
         bring = Button("Import…", self._import, "link")
-        self.setLayout(down(top_bar(self._tabs, STRETCH, bring, new), sections, gap=0))
+        self.setLayout(down(PageBar(self._tabs, STRETCH, bring, new), sections, gap=0))
 
     def _new_assistant(self) -> None:
         self._tabs.setCurrentIndex(0)

@@ -28,10 +28,10 @@ from sayso.ui.controls import (
     down,
     refill,
     scrolled,
-    top_bar,
 )
 from sayso.ui.entry_list import EntryList
 from sayso.ui.live_pane import LivePane
+from sayso.ui.page_bar import PageBar
 from sayso.ui.page_parts import Empty, line_edit, side_by_side
 from sayso.ui.text_view import paragraphs
 from sayso.ui.theme import Theme
@@ -100,7 +100,7 @@ class ChangesPage(LivePane):
         self._empty.hide()
         self._total = Label(look="small")
         layout = down(
-            top_bar(Label("Changes", "title"), STRETCH, self._total),
+            PageBar(Label("Changes", "title"), STRETCH, self._total),
             self.notice,
             self._both,
             self._empty,

@@ -16,12 +16,13 @@ from sayso.knowledge.search.embedder import Embedder
 from sayso.settings.file import SettingsFile
 from sayso.text import count, shorten
 from sayso.ui.bridge import Jobs
-from sayso.ui.controls import STRETCH, Button, Label, across, box, confirm, down, top_bar
+from sayso.ui.controls import STRETCH, Button, Label, across, box, confirm, down
 from sayso.ui.documents_page.progress import ProgressStrip, describe_search
 from sayso.ui.documents_page.query_dialog import QueryDialog
 from sayso.ui.documents_page.trial import Trial
 from sayso.ui.entry_list import EntryList, Face
 from sayso.ui.opening import show_in_folder
+from sayso.ui.page_bar import PageBar
 from sayso.ui.page_parts import Empty, PageJobs, Refresher, check_box, choose_paths, tab_bar
 from sayso.ui.theme import Theme
 
@@ -99,7 +100,7 @@ class DocumentsPage(QWidget):
         self._body.addWidget(self._filled)
         self._unasked = check_box("Give close matches to the model with my messages")
         self._search_state = Label(look="small", wrap=True)
-        header = top_bar(
+        header = PageBar(
             Label("Documents", "title"),
             STRETCH,
             Button("Add a query…", lambda: jobs.attempt(self._ask_for_query), "link"),

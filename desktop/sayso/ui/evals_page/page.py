@@ -16,12 +16,13 @@ from sayso.settings.file import SettingsFile
 from sayso.settings.shelf import Shelf
 from sayso.text import count, visible_line
 from sayso.ui.bridge import Jobs
-from sayso.ui.controls import STRETCH, Button, Label, Line, across, box, confirm, down, scrolled, top_bar
+from sayso.ui.controls import STRETCH, Button, Label, Line, across, box, confirm, down, scrolled
 from sayso.ui.entry_list import EntryList, Face
 from sayso.ui.evals_page.case_dialog import CaseDialog
 from sayso.ui.evals_page.results import ResultsView
 from sayso.ui.evals_page.setup import Design, Setup
 from sayso.ui.live_pane import LivePane
+from sayso.ui.page_bar import PageBar
 from sayso.ui.page_parts import Empty, side_by_side, tab_bar
 from sayso.ui.theme import Theme
 from sayso.ui.trace.pane import TracePane
@@ -41,7 +42,6 @@ class EvalsPage(LivePane):
         *,
         chores: Jobs,
         options: Callable[[], RunOptions],
-        back: Callable[[], object],
     ) -> None:
         """An evaluation is one of the `chores`, so that closing the window stops it."""
         super().__init__()
@@ -72,7 +72,7 @@ class EvalsPage(LivePane):
         views.addWidget(self._cases_view())
         views.addWidget(scrolled(down(self._results, self._no_results, STRETCH, pad=(20, 12, 20, 20))))
         self._tabs.currentChanged.connect(views.setCurrentIndex)
-        header = top_bar(Label("Evals", "title"), STRETCH, Button("Back to the conversation", back, "link"))
+        header = PageBar(Label("Evals", "title"), STRETCH)
         tabs = box(across(self._tabs, STRETCH, self._progress, self._stop_button, pad=(20, 0, 14, 0)), "bar")
         tabs.setMinimumHeight(self._stop_button.sizeHint().height() + 12)
         layout = down(header, self.notice, tabs, views, gap=0)

@@ -11,6 +11,7 @@ from sayso.errors import SaysoError
 from sayso.evals.evals import MOST_REPEATS
 from sayso.evals.results import Variant
 from sayso.journal.values import RunOptions
+from sayso.models.presets import TOUR_SERVER
 from sayso.settings.schema import Provider
 from sayso.text import visible_line
 from sayso.ui.controls import STRETCH, Choice, down
@@ -66,6 +67,8 @@ class Setup(QWidget):
 
     def offer(self, current: RunOptions, providers: Sequence[Provider], assistants: Sequence[str]) -> None:
         model_alone = RunOptions(current.base_url, current.model, current.api)
+        if current.base_url == TOUR_SERVER:  # a script can neither be tested nor judge
+            model_alone = RunOptions()
         for picker in (self._model, self._other_model, self._judge):
             picker.offer(model_alone, "Current", providers)
         for choice in (self._assistant, self._other_assistant):

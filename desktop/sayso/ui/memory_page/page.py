@@ -18,10 +18,11 @@ from sayso.settings.file import SettingsFile
 from sayso.settings.shelf import Shelf
 from sayso.text import count
 from sayso.ui.bridge import Jobs
-from sayso.ui.controls import STRETCH, Button, Label, across, box, confirm, down, top_bar
+from sayso.ui.controls import STRETCH, Button, Label, across, box, confirm, down
 from sayso.ui.drafts import Drafts
 from sayso.ui.entry_list import EntryList, Face
 from sayso.ui.memory_page.editor import MemoryEditor, day_of, name_scope
+from sayso.ui.page_bar import PageBar
 from sayso.ui.page_parts import (
     Empty,
     PageJobs,
@@ -106,7 +107,7 @@ class MemoryPage(QWidget):
         finder.setStretchFactor(self._search, 9)
         switches = across(self._enabled, self._extract, STRETCH, gap=20)
         layout = down(
-            top_bar(Label("Memory", "title"), STRETCH, self._export, self._clear, add),
+            PageBar(Label("Memory", "title"), STRETCH, self._export, self._clear, add),
             box(finder, "bar"),
             self._body,
             box(down(self._jobs.status, switches, pad=(20, 10, 12, 10)), "inspector"),

@@ -14,7 +14,8 @@ from sayso.tools.mcp.servers import Servers
 from sayso.tools.openapi.apis import Apis
 from sayso.tools.shell.commands import Commands
 from sayso.tools.sql.shelf import Shelf
-from sayso.ui.controls import STRETCH, Button, Label, across, box, down, top_bar
+from sayso.ui.controls import STRETCH, Label, across, box, down
+from sayso.ui.page_bar import PageBar
 from sayso.ui.page_parts import tab_bar
 from sayso.ui.theme import Theme
 from sayso.ui.tools_page.apis import ApisSection
@@ -27,7 +28,7 @@ from sayso.ui.tools_page.skills import SkillsSection
 
 
 class ToolsPage(QWidget):
-    def __init__(self, builders: Mapping[str, Callable[[], QWidget]], back: Callable[[], object]) -> None:
+    def __init__(self, builders: Mapping[str, Callable[[], QWidget]]) -> None:
         super().__init__()
         self._builders = builders
         self._built: dict[str, QWidget] = {}
@@ -35,9 +36,7 @@ class ToolsPage(QWidget):
         self._tabs = tab_bar("Sections", *builders)
         self._tabs.setUsesScrollButtons(True)
         self._tabs.currentChanged.connect(lambda index: self.show_section([*builders][index]))
-        header = top_bar(
-            Label("Tools and rules", "title"), STRETCH, Button("Back to the conversation", back, "link")
-        )
+        header = PageBar(Label("Tools and rules", "title"), STRETCH)
         tabs = box(across(self._tabs, pad=(24, 6, 8, 0)), "bar")
         self.setLayout(down(header, tabs, self._sections, gap=0))
         self.show_section(next(iter(builders)))
@@ -63,7 +62,6 @@ def build_tools_page(
     outfitter: Outfitter,
     conversations: Callable[[], Sequence[ConversationInfo]],
     options: Callable[[], RunOptions],
-    back: Callable[[], object],
 ) -> ToolsPage:
     """`options` are those of the conversation on screen."""
 
@@ -93,5 +91,4 @@ def build_tools_page(
             "Guardrails": guardrails,
             "Commands and web": lambda: CommandsAndWebSection(settings, commands, workspace),
         },
-        back,
     )

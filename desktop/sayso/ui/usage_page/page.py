@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QWidget
 from sayso.text import count
 from sayso.trace.figures import dollars, duration
 from sayso.trace.usage import Ledger, Spending, Total
-from sayso.ui.controls import STRETCH, Button, Choice, Label, Line, across, box, down, scrolled, top_bar
+from sayso.ui.controls import STRETCH, Button, Choice, Label, Line, across, box, down, scrolled
 from sayso.ui.figure_table import Bar, Cells, FigureTable
 from sayso.ui.live_pane import LivePane
+from sayso.ui.page_bar import PageBar
 from sayso.ui.page_parts import Empty, tab_bar
 from sayso.ui.theme import Theme
 from sayso.ui.usage_page.chart import Column, ColumnChart
@@ -81,7 +82,7 @@ class _Tile(QWidget):
 
 
 class UsagePage(LivePane):
-    def __init__(self, theme: Theme, ledger: Ledger, back: Callable[[], object]) -> None:
+    def __init__(self, theme: Theme, ledger: Ledger) -> None:
         super().__init__()
         self._ledger = ledger
         self._spending = Spending()
@@ -113,9 +114,7 @@ class UsagePage(LivePane):
         centred = across(pad=(24, 20, 24, 24))
         centred.addWidget(column)
         self._body = scrolled(centred)
-        header = top_bar(
-            Label("Usage", "title"), self._period, STRETCH, Button("Back to the conversation", back, "link")
-        )
+        header = PageBar(Label("Usage", "title"), self._period, STRETCH)
         self.setLayout(down(header, self.notice, self._body, self._empty, gap=0))
 
         self._period.currentIndexChanged.connect(self.refresh)
