@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from sayso.errors import SaysoError
@@ -71,3 +74,12 @@ async def test_an_older_run_is_not_undone_in_place_of_one_that_has_no_undo(chat,
     with pytest.raises(SaysoError, match=r"\(shop__refund\) cannot be undone"):
         await chat.session.undo()
     assert (workspace / "c.txt").exists()
+
+
+async def test_a_statement_that_changed_no_row_does_not_stand_in_the_way(chat, model, tmp_path, changed):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.execute("CREATE TABLE orders (item)")
+    model.script(call("sql_execute", database="shop", sql="DELETE FROM orders"), say("There were none."))
+    await chat.ask(databases={"shop": f"sqlite:///{tmp_path}/shop.db"})
+
+    assert len(await chat.session.undo()) == 5

@@ -6,6 +6,7 @@ import gc
 import io
 import os
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -27,6 +28,8 @@ def run_command_line(
     arguments: Sequence[str], settings: SettingsFile, folders: Folders, load_engine: Callable[[], Engine]
 ) -> int:
     flags = parse(arguments)
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")  # those of libraries are for developers, who can pass -W
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

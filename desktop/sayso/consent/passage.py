@@ -190,7 +190,7 @@ class Passage:
                     changes=changes,
                     arguments=edit,
                     writes=writes,
-                    irreversible=bool(changes) and not proposal.preview.undoable,
+                    irreversible=writes and not proposal.preview.undoable,
                 )
             )
         if intent:

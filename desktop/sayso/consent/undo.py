@@ -15,8 +15,12 @@ from sayso.tools.contract import Stale
 
 def lasting_writes(run: Run) -> list[Call]:
     """Those that happened, or may have, and that undo cannot take back."""
-    wrote = (x for x in run.calls if x.started and x.started.writes and x.finished and not x.finished.changes)
-    return [call for call in wrote if call.finished and call.finished.status in ("ok", "unknown")]
+    return [
+        call
+        for call in run.calls
+        if call.started and call.started.writes and call.finished and not call.finished.changes
+        if call.finished.status == "unknown" or (call.finished.status == "ok" and call.started.irreversible)
+    ]
 
 
 def last_undoable(conversation: Conversation) -> list[Call]:

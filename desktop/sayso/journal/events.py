@@ -180,7 +180,7 @@ class CallStarted(CallEvent, kw_only=True):
     changes: tuple[Change, ...] = ()
     arguments: Json | None = None  # the user's edit, if that is what runs
     writes: bool = False  # it may change something, so the list of changes shows it
-    irreversible: bool = False  # its changes serve to check it after a crash, but not to undo it
+    irreversible: bool = False  # any changes serve to check it after a crash, but not to undo it
 
 
 class CallFinished(CallEvent, kw_only=True):
