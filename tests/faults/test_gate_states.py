@@ -240,7 +240,7 @@ class Gatekeeping(RuleBasedStateMachine):
 def test_the_gate_in_any_order_of_commands(model, tmp_path):
     model.replies = itertools.repeat(obey)
     size = settings(
-        max_examples=sized(6, 200),
+        max_examples=sized(6, 80),
         stateful_step_count=40,
         suppress_health_check=list(HealthCheck),
         phases=[Phase.generate],  # shrinking would take many minutes

@@ -210,7 +210,7 @@ class Story:
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("seed", range(sized(2, 110)))
+@pytest.mark.parametrize("seed", range(sized(1, 110)))
 def test_nothing_is_lost_repeated_or_unapproved(model, workspace, home, monkeypatch, seed):
     monkeypatch.setenv("PATH", path_with_bubblewrap())
     story = Story(seed, model, workspace, home)

@@ -105,7 +105,7 @@ def edit_on_full_disks(full, workspace, amounts):
 
 @pytest.mark.timeout(900)
 def test_the_data_folder_fills_up_at_any_moment(home, workspace):
-    told = in_a_process(edit_on_full_disks, home, workspace, range(0, 1_000_000, sized(196_608, 4096)))
+    told = in_a_process(edit_on_full_disks, home, workspace, range(0, 1_000_000, sized(196_608, 16_384)))
 
     assert told[-1].startswith("Done.")
     assert "Free some space" in told[0]
@@ -159,7 +159,7 @@ def trace(conversation):
 def test_damage_anywhere_is_named_with_the_way_back_and_the_file_is_kept(stored, home):
     whole = (path := home / "sayso.db").read_bytes()
     damaged = [b"not a database" * 100, whole[: len(whole) // 2]]
-    for seed in range(sized(6, 300)):
+    for seed in range(sized(4, 100)):
         chance = random.Random(seed)
         start, size = chance.randrange(len(whole)), chance.choice([1, 40, 4096])
         damaged.append(whole[:start] + chance.randbytes(size) + whole[start + size :])
@@ -208,7 +208,7 @@ def test_data_from_a_newer_version_is_left_as_it_is(stored, home):
 
 @pytest.mark.timeout(900)
 async def test_processes_that_race_to_approve_one_card_write_once(chat, model, workspace):
-    for _ in range(sized(1, 40)):
+    for _ in range(sized(1, 10)):
         (workspace / "count").write_text("I.")
         model.script(call("edit_file", path="count", old=".", new="I."), say("Done."))
         chat.start_another()

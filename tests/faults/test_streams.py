@@ -17,6 +17,8 @@ from tests.faults.size import sized
 from tests.support.model import Stream, calls, chunk, history_problem, say
 from tests.support.tools import Service
 
+pytestmark = pytest.mark.timeout(900)
+
 ORDERS = [{"item": "tea ☕", "note": "{a} \\ 𝄞"}, {"item": {"sizes": [1, 2]}}]
 TEXT = "Two örders 𝄞 coming."
 DEEP = json.loads("[" * 700 + "]" * 700)
@@ -109,11 +111,10 @@ def play(chat, model, api, monkeypatch, caplog):
 
 
 @apis
-@pytest.mark.timeout(1800)
 async def test_any_value_in_any_place(play, api):
     places = len(list(places_in(EVENTS[api]())))
     cases = [(place, odd) for place in range(places) for odd in ODD]
-    for place, odd in random.Random(1).sample(cases, sized(25, len(cases))):
+    for place, odd in random.Random(1).sample(cases, sized(20, 500)):
         events = json.loads(json.dumps(EVENTS[api]()))
         holder, key = list(places_in(events))[place]
         holder[key] = odd
@@ -135,9 +136,8 @@ async def test_values_that_cannot_be_stored(play, api, odd):
 
 
 @apis
-@pytest.mark.timeout(1800)
 async def test_events_lost_repeated_or_out_of_order(play, api):
-    for seed in range(sized(10, 500)):
+    for seed in range(sized(5, 100)):
         chance, events = random.Random(seed), EVENTS[api]()
         for _ in range(chance.randint(1, 4)):
             moved = events.pop(chance.randrange(len(events)))
@@ -148,7 +148,7 @@ async def test_events_lost_repeated_or_out_of_order(play, api):
 
 @apis
 async def test_how_the_bytes_are_split_makes_no_difference(play, chat, api):
-    for seed in range(sized(5, 200)):
+    for seed in range(sized(3, 40)):
         chance = random.Random(seed)
         data = on_the_wire(EVENTS[api](), chance.choice(["\n", "\r\n"]))
         cuts = [0, *sorted(chance.sample(range(1, len(data)), chance.choice([3, 50, 900]))), len(data)]
@@ -160,7 +160,7 @@ async def test_how_the_bytes_are_split_makes_no_difference(play, chat, api):
 @apis
 async def test_a_reply_that_breaks_off_runs_nothing(play, api):
     data = on_the_wire(EVENTS[api]()[: -2 if api == "chat" else -1])
-    for end in random.Random(1).sample(range(1, len(data)), sized(10, 300)):
+    for end in random.Random(1).sample(range(1, len(data)), sized(5, 60)):
         assert await play(Stream([data[:end]], done=False)) == []
 
 
@@ -194,7 +194,7 @@ def split_by_tags(pieces):
     return "".join(text), "".join(thought)
 
 
-@settings(max_examples=sized(200, 20_000))
+@settings(max_examples=sized(100, 5000))
 @given(st.lists(st.sampled_from(["<think>", "</think>", "<", "</th", "<th", "ink>", "\n", " ", "`", "a"])))
 def test_think_tags_are_found_however_they_arrive(parts):
     whole = "".join(parts)

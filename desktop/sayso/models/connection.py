@@ -23,6 +23,7 @@ _TIMEOUT = httpx2.Timeout(600, connect=10).as_dict()
 _READ_AT_ONCE, _BUFFERED, _LONGEST_BATCH, _REST = 0.1, 0.001, 0.004, 0.04  # seconds
 _LONGEST_ERROR = 100_000
 _CHUNKS_AHEAD = 1_000
+MAX_EVENT_BYTES, MAX_REPLY_BYTES = 16 << 20, 256 << 20
 
 
 class _Watched(httpx2.AsyncByteStream):
@@ -38,9 +39,15 @@ class _Watched(httpx2.AsyncByteStream):
         self._reading = asyncio.create_task(self._read_ahead())
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
+        in_event = in_reply = 0
         while chunk := await self._arrived.get():
             if isinstance(chunk, Exception):
                 raise chunk
+            in_event = 0 if b"\n\n" in chunk or b"\n\r\n" in chunk else in_event + len(chunk)
+            in_reply += len(chunk)
+            if in_event > MAX_EVENT_BYTES or in_reply > MAX_REPLY_BYTES:
+                limits = f"{MAX_EVENT_BYTES >> 20} MB in one piece or {MAX_REPLY_BYTES >> 20} MB in all"
+                raise ModelError("server", f"The model's server sent more than {limits}.")
             self.tail = self.tail[-32:] + chunk[-32:] if len(chunk) < 32 else chunk[-64:]
             yield chunk
 
@@ -151,6 +158,8 @@ class Connection:
         except ModelError as error:
             if self._key and len(self._key) >= 8:
                 error.args = (str(error).replace(self._key, "[key hidden]"),)
+            elif not self._key and error.kind == "key":
+                error.args = (f"No key was sent. If yours is in the keyring, unlock that. {error}",)
             raise
 
     @contextmanager

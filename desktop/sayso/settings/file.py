@@ -11,6 +11,8 @@ from sayso.errors import StorageError
 from sayso.settings.folders import make_private
 from sayso.settings.schema import Settings, Workspace
 
+MAX_BYTES = 5_000_000
+
 
 class SettingsFile:
     def __init__(self, folder: Path) -> None:
@@ -26,6 +28,8 @@ class SettingsFile:
         try:
             status = self.path.stat()
             stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
+            if status.st_size > MAX_BYTES:
+                raise ValueError(f"it is larger than {MAX_BYTES // 1_000_000} MB")
             if stamp != self._stamp:
                 self._settings = msgspec.convert(tomllib.loads(self._text()), Settings)
                 self._stamp = stamp
@@ -33,7 +37,9 @@ class SettingsFile:
             return Settings()
         except UnicodeDecodeError as error:
             raise StorageError(f"{self.path} is not UTF-8 text. Save it as UTF-8.") from error
-        except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+        except RecursionError:
+            raise StorageError(f"{self.path} is nested too deeply. Fix the file or remove it.") from None
+        except (OSError, ValueError, msgspec.ValidationError) as error:
             raise StorageError(f"{self.path} cannot be used: {error}. Fix the file or remove it.") from error
         return self._settings
 

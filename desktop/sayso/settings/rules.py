@@ -27,6 +27,8 @@ class Rule(Section, frozen=True):
     def __post_init__(self) -> None:
         if sum(map(bool, (self.path, self.command, self.site, self.statement))) > 1:
             raise ValueError("a rule takes only one of `path`, `command`, `site` and `statement`")
+        if "\0" in self.path:
+            raise ValueError("`path` holds a NUL character")
         if self.compares and not self.argument:
             raise ValueError("`equals`, `at_least` and `at_most` need an `argument`")
         if self.argument and not (self.compares or self.path or self.command or self.site):
