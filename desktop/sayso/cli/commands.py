@@ -1,7 +1,6 @@
 """The commands that need the engine."""
 
 import asyncio
-import json
 import os
 import sys
 from argparse import Namespace
@@ -21,19 +20,17 @@ from sayso.cli.memory import manage_memory
 from sayso.cli.options import UsageError, resolve_file, resolve_options, resolve_workspace, with_credentials
 from sayso.cli.server_prompts import ask_about_servers
 from sayso.cli.tool_search import search_tools
-from sayso.cli.trace_text import trace_lines
+from sayso.cli.trace import show_trace
 from sayso.consent.undo import lasting_writes
 from sayso.engine import Engine
 from sayso.errors import SaysoError
-from sayso.journal.requests import rebuild_request
 from sayso.journal.state import Conversation
 from sayso.journal.values import RunOptions
 from sayso.knowledge.documents import Documents
 from sayso.models.presets import OWN_SERVER
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import needs_confirming
-from sayso.text import count, visible, visible_line
-from sayso.trace.report import report
+from sayso.text import visible, visible_line
 from sayso.upkeep import tour
 
 
@@ -65,7 +62,7 @@ async def _dispatch(flags: Namespace, settings: SettingsFile, engine: Engine) ->
             return (
                 await _export(flags, log.conversation, engine)
                 if flags.export
-                else _trace(flags, log.conversation)
+                else show_trace(flags, log.conversation)
             )
         case "docs":
             return await _documents(flags, engine.documents)
@@ -145,25 +142,4 @@ async def _export(flags: Namespace, conversation: Conversation, engine: Engine) 
     if key := os.environ.get("SAYSO_API_KEY", "").strip():
         engine.keys.hold("SAYSO_API_KEY", key)  # so that it is masked too
     await export_trace(conversation, Path(flags.export), engine.redactor)
-    return 0
-
-
-def _trace(flags: Namespace, conversation: Conversation) -> int:
-    if flags.request:
-        if flags.request > len(conversation.steps):
-            raise SaysoError(
-                f"There is no step {flags.request}: it has {count(len(conversation.steps), 'step')}."
-            )
-        if recipe := conversation.steps[flags.request - 1].started.recipe:
-            raise SaysoError(f"Step {flags.request} ran the saved script /{recipe}, and made no request.")
-        body = rebuild_request(conversation.steps[: flags.request]).body()
-        if sys.stdout.isatty():
-            print(visible(body.decode()))
-        else:
-            sys.stdout.buffer.write(body)
-    elif flags.json:
-        print(json.dumps(report(conversation)))
-    else:
-        print("\n".join(map(visible_line, trace_lines(conversation))))
-    sys.stdout.flush()
     return 0

@@ -42,6 +42,11 @@ def run_command_line(
             from sayso.cli.upkeep import run_upkeep
 
             return run_upkeep(flags, settings, folders, load_engine)
+        if flags.command == "trace" and not flags.export:
+            from sayso.cli.trace import show_trace, stored_conversation
+
+            if conversation := stored_conversation(folders, flags.conversation):  # else an eval's, perhaps
+                return show_trace(flags, conversation)
         from sayso.cli.commands import run_headless
 
         return run_headless(flags, settings, load_engine)
