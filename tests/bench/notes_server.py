@@ -1,4 +1,7 @@
-"""An MCP server over stdio that reads notes. It uses no SDK, so that a step's time is the client's."""
+"""An MCP server over stdio that reads notes. It uses no SDK, so that a step's time is the client's.
+
+Given a path, it makes that file once a client has listed its tools.
+"""
 
 import json
 import sys
@@ -14,6 +17,8 @@ def answer(request):
         case "initialize":
             result = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": _INFO}
         case "tools/list":
+            for sign in sys.argv[1:]:
+                Path(sign).touch()
             result = {"tools": [_TOOL]}
         case "tools/call":
             note = Path(request["params"]["arguments"]["path"]).read_text(encoding="utf-8")

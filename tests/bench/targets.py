@@ -3,13 +3,16 @@
 import json
 from statistics import mean
 
+from sayso.settings.file import SettingsFile
+from sayso.settings.folders import Folders
+from sayso.settings.servers import Server
 from tests.bench import tool_search, window
 from tests.bench.engine import (
     FLOOR,
+    NOTES_SERVER,
     OURS,
     OURS_THROUGH_MCP,
     middle,
-    notes_config,
     own_environment,
     scratch,
     time_afresh,
@@ -64,9 +67,14 @@ def step_figures():
 
 def memory_with_mcp():
     with scratch() as (home, workspace):
-        arguments = [str(workspace), "--mcp-config", notes_config(workspace)]
-        memory = window.start_once(f"from sayso.main import main; main({arguments!r})", str(home), idle=8)[1]
-    return [Figure("  with an MCP connection", memory, "MiB", at_most=260)]
+        connected = workspace / "connected"
+        server = Server(name="notes", command=NOTES_SERVER[0], args=(*NOTES_SERVER[1:], str(connected)))
+        SettingsFile(Folders.from_environment({"SAYSO_HOME": str(home)}).settings).update(servers=(server,))
+        memory = window.start_once("from sayso.main import main; main([])", str(home), idle=12)[1]
+        name = "  with an MCP connection"
+        if not connected.exists():
+            return [Missing(name, "it had not connected")]
+    return [Figure(name, memory, "MiB", at_most=260)]
 
 
 def tool_definitions():
