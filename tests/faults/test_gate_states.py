@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -30,6 +31,7 @@ from tests.support.model import calls, say
 
 NAMES = ["a", "b", "c"]
 names, picks = st.sampled_from(NAMES), st.integers(0, 5)
+wishes = st.lists(st.tuples(names, st.integers(0, 3)), min_size=1, max_size=3)
 with_a_card = precondition(lambda self: self.chat.conversation.open_approvals)
 
 
@@ -81,7 +83,7 @@ class Gatekeeping(RuleBasedStateMachine):
             if asyncio.iscoroutine(outcome := command(*arguments)):
                 await outcome
             await asyncio.sleep(0.002)
-            await eventually(lambda: all(not x._drive or x._drive._waits.idle for x in self.sessions))
+            await eventually(lambda: all(not x._drive or x._drive._waits.idle for x in self.sessions), 120)
 
         self.runner.run(to_rest())
         while self.news:
@@ -117,8 +119,12 @@ class Gatekeeping(RuleBasedStateMachine):
     def close_open_calls(self):
         self.closed.update(call.id for call in self.chat.calls)
 
+    @initialize(wishes=wishes)
+    def begin(self, wishes):
+        self.ask(wishes)
+
     @precondition(lambda self: not self.chat.session.running)
-    @rule(wishes=st.lists(st.tuples(names, st.integers(0, 3)), min_size=1, max_size=3))
+    @rule(wishes=wishes)
     def ask(self, wishes):
         requested = [
             ("write_file", {"path": name, "content": next(self.contents)})
@@ -130,10 +136,12 @@ class Gatekeeping(RuleBasedStateMachine):
         self.do(self.chat.send, f"DO{json.dumps(requested)}DO")
 
     @with_a_card
-    @rule(number=picks)
-    def approve(self, number):
+    @rule(number=picks, changed_meanwhile=st.booleans())
+    def approve(self, number, changed_meanwhile):
         call = pick(self.chat.conversation.open_approvals.values(), number)
         path, content = self.shown[call.id]
+        if changed_meanwhile:
+            self.edit_outside(path, exists=True)
         is_alone = self.chat.statuses.count(None) == 1
         must_run = is_alone and self.files[path] == content and self.rules.get(path) != "deny"
         self.approved[call.id] = call.arguments
@@ -240,7 +248,7 @@ class Gatekeeping(RuleBasedStateMachine):
 def test_the_gate_in_any_order_of_commands(model, tmp_path):
     model.replies = itertools.repeat(obey)
     size = settings(
-        max_examples=sized(6, 80),
+        max_examples=sized(10, 80),
         stateful_step_count=40,
         suppress_health_check=list(HealthCheck),
         phases=[Phase.generate],  # shrinking would take many minutes
