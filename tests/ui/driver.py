@@ -200,7 +200,9 @@ class Driver:
     def choose(self, name, text):
         """Choose the entry that starts with `text` in a drop-down list."""
         choice = self.find(name, QComboBox)
-        choice.setCurrentIndex(choice.findText(text, Qt.MatchFlag.MatchStartsWith))
+        index = choice.findText(text, Qt.MatchFlag.MatchStartsWith)
+        assert index >= 0, f"{name} offers no {text}"
+        choice.setCurrentIndex(index)
         choice.activated.emit(choice.currentIndex())
 
     def settings_tab(self, title):

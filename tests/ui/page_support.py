@@ -2,7 +2,7 @@
 
 import asyncio
 
-from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLineEdit, QPushButton, QTabBar
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPushButton, QTabBar
 
 from sayso.ui.entry_list import EntryList
 
@@ -30,11 +30,6 @@ def turn_to(window, title):
 
     bar, index = window.until(tabs)[0]
     bar.setCurrentIndex(index)
-
-
-def select(window, name, words):
-    choice = window.find(name, QComboBox)
-    choice.setCurrentIndex(next(n for n in range(choice.count()) if choice.itemText(n).startswith(words)))
 
 
 def from_menu(window, button, entry):

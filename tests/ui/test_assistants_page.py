@@ -22,7 +22,6 @@ from tests.ui.page_support import (
     from_menu,
     rows,
     run,
-    select,
     turn_to,
 )
 
@@ -88,9 +87,9 @@ def test_every_field_can_be_set(sayso):
     sayso.fill("The user says", "Is 1042 paid?")
     sayso.fill("It answers", "Yes.")
     turn_to(sayso, "Models")
-    select(sayso, "Main model: provider", "Lab")
+    sayso.choose("Main model: provider", "Lab")
     sayso.see("Sent to lab.example")
-    select(sayso, "Main model: reasoning effort", "Low")
+    sayso.choose("Main model: reasoning effort", "Low")
     sayso.click("Use a fast model for small jobs")
     for name, text in {"name": "big", "temperature": "0.2", "output limit": "4,000"}.items():
         sayso.fill(f"Main model: {name}", text)
@@ -98,14 +97,14 @@ def test_every_field_can_be_set(sayso):
     turn_to(sayso, "Access")
     sayso.click("Read-only: it can change nothing")
     for name in ("Tools", "Skills", "Documents"):
-        select(sayso, name, "Only")
+        sayso.choose(name, "Only")
     tick(sayso, "Allowed tools", "read_file")
     sayso.fill("Patterns for tools", "sql_*\n")
     sayso.fill("Patterns for documents", "Handbook")
     sayso.fill("What it may remember", FULL.memory_policy)
     turn_to(sayso, "Checks")
     sayso.click("Plan first: I approve a plan before any change")
-    select(sayso, "Critic", "May send the answer back 2")
+    sayso.choose("Critic", "May send the answer back 2")
     sayso.fill("The answer's form", FULL.answer_schema)
     for name, text in {"steps": "20", "minutes": "2.5", "tokens": "100000", "US dollars": ".5"}.items():
         sayso.fill(f"The limit on {name}", text)
@@ -124,7 +123,7 @@ def test_an_edit_reaches_the_model_and_reset_takes_it_back(sayso, model):
     choose_row(sayso, "Assistants", "General, Built in")
     sayso.fill("Instructions", "Speak like a pirate.")
     turn_to(sayso, "Access")
-    select(sayso, "Tools", "Only")
+    sayso.choose("Tools", "Only")
     tick(sayso, "Allowed tools", "read_file")
     save(sayso)
     sayso.click("New conversation")
@@ -253,7 +252,7 @@ def test_a_prompt_is_saved_as_a_recipe_and_run(sayso, model):
     sayso.fill("Name", "late")
     sayso.click("Add a parameter")
     sayso.fill("Parameter name", "days")
-    select(sayso, "Parameter type", "Integer")
+    sayso.choose("Parameter type", "Integer")
     sayso.fill("Parameter default", "soon")
     sayso.click("Save recipe")
     sayso.see("The default of days must be a whole number.")

@@ -194,3 +194,17 @@ def test_a_card_waits_through_a_restart(start, model, workspace):
     second.click("Approve")
     second.see("Done.")
     assert (workspace / "note.md").read_text() == "hello\n"
+
+
+def test_the_note_and_its_buttons_come_into_view_on_a_card_taller_than_the_window(sayso, model):
+    model.script(call("write_file", path="a.txt", content="line\n" * 40))
+    sayso.window.resize(900, 600)
+    sayso.send("Write it")
+    sayso.ready_button("Reject with a note…")
+    sayso.command("The card or question that waits")
+    sayso.find("Reject with a note…").setFocus()
+    sayso.ready_button("Reject with a note…")
+    sayso.press(Qt.Key.Key_Space)
+
+    for control in (sayso.find("Note for the assistant"), sayso.find("Reject")):
+        sayso.until(lambda control=control: control.visibleRegion().boundingRect() == control.rect())

@@ -5,7 +5,7 @@ from sayso.settings.rules import Rule
 from sayso.ui.changes_page.listing import face_of, rows_of
 from tests.support.model import Stream, call, calls, say
 from tests.tools.mcp.conftest import Bare
-from tests.ui.tools_page.pages import ask, click_row, rows, see_row, select
+from tests.ui.tools_page.pages import ask, click_row, rows, see_row
 
 DRAFTS = Rule("allow", "write_file", path="drafts/**")
 
@@ -91,7 +91,7 @@ def test_a_write_without_an_answer_has_an_unknown_outcome_and_no_undo(sayso, mod
     sayso.click("Approve")
     sayso.see("No answer came.")
     sayso.window.show_page("Changes")
-    select(sayso, "Show", "Outcome unknown")
+    sayso.choose("Show", "Outcome unknown")
     click_row(sayso, "Changes", "Run act on bare, Outcome unknown")
 
     sayso.see("cannot tell whether it took effect")

@@ -97,16 +97,6 @@ def test_damaged_layout_and_draft_files_are_ignored(start, home):
     assert (sayso.window.composer.text, sayso.theme.zoom) == ("", 0)
 
 
-def test_every_page_takes_the_focus_and_has_the_same_way_back(sayso):
-    pages = ("Changes", "Tools and rules", "Documents", "Memory", "Assistants", "Usage", "Evals", "Settings")
-    for title in pages:
-        sayso.command(title)
-        sayso.press(Qt.Key.Key_Tab)
-        assert sayso.window.focusWidget().accessibleName() == "Back to the conversation", title
-        sayso.press(Qt.Key.Key_Space)
-        assert sayso.window.composer.isVisible()
-
-
 def test_quitting_during_a_run_asks_and_the_run_can_be_continued(start, model):
     model.script(Stream([chunk(content="Half"), threading.Event(), *ending("stop")]), say("Whole."))
     sayso = start()

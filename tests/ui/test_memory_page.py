@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 from sayso.knowledge.memory.memories import new_memory
 from sayso.settings.schema import Memory
 from tests.support.model import call, say
-from tests.ui.page_support import answer_file_dialog, choose_row, rows, run, select, turn_to
+from tests.ui.page_support import answer_file_dialog, choose_row, rows, run, turn_to
 
 
 def keep(sayso, text, **fields):
@@ -35,7 +35,7 @@ def test_a_lesson_is_proposed_edited_kept_and_then_given_to_the_model(sayso, mod
     sayso.see("Understood.")
     sayso.click("Memory")
     sayso.fill("Memory", "Offers are written in the offers folder.")
-    select(sayso, "Applies", "Everywhere")
+    sayso.choose("Applies", "Everywhere")
     sayso.click("Keep memory")
     sayso.see("No proposals")
 
@@ -94,7 +94,7 @@ def test_edits_outlast_switching_other_changes_and_an_error(sayso, workspace):
     sayso.click("Save memory")
     sayso.see("from 1 to 2,000 characters")
     sayso.fill("Memory", "Ada manages the desk.")
-    select(sayso, "Applies", "In workspace")
+    sayso.choose("Applies", "In workspace")
     sayso.click("Pinned: given even when unrelated")
 
     choose_row(sayso, "Memories", "Tea")

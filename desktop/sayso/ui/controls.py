@@ -102,7 +102,15 @@ class Line(Label):
 
 
 class Figures(Line):
-    """Parts with " · " between them. It drops whole ones, since half a number misleads."""
+    """Parts with " · " between them, in whatever room is left. Half a number misleads, so whole ones go."""
+
+    def __init__(self) -> None:
+        super().__init__(look="small")
+        self.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSizeHint()
 
     def _fitted(self, text: str, width: int) -> str:
         while text and self.fontMetrics().horizontalAdvance(text) > width:
@@ -229,6 +237,15 @@ def scrolled(layout: QLayout) -> QScrollArea:
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setWidget(box(layout, "scrolled"))
+    return area
+
+
+def reading_area(layout: QLayout, name: str) -> QScrollArea:
+    """For text with no control in it, which the keyboard could not scroll otherwise."""
+    area = scrolled(layout)
+    area.setObjectName("reading")
+    area.setAccessibleName(name)
+    area.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
     return area
 
 

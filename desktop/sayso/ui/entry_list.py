@@ -98,6 +98,8 @@ class EntryList(RowList[Item]):
                 painter.setPen(self.theme.color("muted"))
                 area = self.viewport().rect().adjusted(10, 12, -10, 0)
                 painter.drawText(area, Qt.TextFlag.TextWordWrap, self.when_empty)
+                if self.hasFocus():
+                    self.paint_focus(painter, self.viewport().rect())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)

@@ -65,7 +65,8 @@ class FigureTable(QTableView):
         model.columns, model.rows = columns, rows
         model.endResetModel()
         self._fit()
-        self.setCurrentIndex(model.index(current, 0))
+        if current >= 0:  # else Qt picks the first when the focus arrives, and so shows it
+            self.setCurrentIndex(model.index(current, 0))
         self.verticalScrollBar().setValue(position)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -16,7 +16,7 @@ from sayso.models.presets import OWN_SERVER
 from sayso.settings.file import SettingsFile
 from sayso.settings.schema import Provider
 from sayso.ui.bridge import Jobs
-from sayso.ui.controls import Button, Label, across, down, restyle
+from sayso.ui.controls import STRETCH, Button, Label, across, down, restyle
 from sayso.ui.page_parts import choose_paths, line_edit
 from sayso.ui.providers import save_provider
 from sayso.ui.sidebar import Progress
@@ -126,7 +126,8 @@ class LocalModelPanel(QWidget):
         self._button = Button("", setup.proceed)
         self._remark = Label(wrap=True)
         self._progress = Progress()
-        self.setLayout(down(across(self._source, self._browse, self._button), self._remark, self._progress))
+        rows = across(self._source, self._browse), across(self._button, STRETCH)
+        self.setLayout(down(*rows, self._remark, self._progress, gap=6))
         self._source.textEdited.connect(setup.choose)
         setup.changed.connect(self._show)
         self._show()

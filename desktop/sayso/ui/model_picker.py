@@ -13,6 +13,8 @@ from sayso.ui.choosers import destination, with_provider
 from sayso.ui.controls import Choice, Line, across, down
 from sayso.ui.page_parts import line_edit
 
+_NO_PROVIDER = "Add a provider in Settings first."
+
 
 class ModelPicker(QWidget):
     def __init__(self, name: str) -> None:
@@ -20,7 +22,7 @@ class ModelPicker(QWidget):
         self._offered: list[RunOptions] = []
         self._provider = Choice(f"{name}: provider")
         self._model = line_edit(f"{name}: model", placeholder="The model's name")
-        self._destination = Line(look="small")
+        self._destination = Line(_NO_PROVIDER, "small")
         row = across()
         row.addWidget(self._provider, 1)
         row.addWidget(self._model, 1)
@@ -42,7 +44,7 @@ class ModelPicker(QWidget):
     def value(self) -> RunOptions:
         """Raises SaysoError."""
         if not self._offered:
-            raise SaysoError("Add a provider in Settings first.")
+            raise SaysoError(_NO_PROVIDER)
         if not (model := well_formed(self._model.text().strip())):
             raise SaysoError("Enter the name of a model.")
         return replace(self._offered[self._provider.currentIndex()], model=model)
@@ -54,5 +56,5 @@ class ModelPicker(QWidget):
     def _say_destination(self) -> None:
         index = self._provider.currentIndex()
         self._destination.setText(
-            destination(self._offered[index].base_url, self._model.text()) if index >= 0 else ""
+            destination(self._offered[index].base_url, self._model.text()) if index >= 0 else _NO_PROVIDER
         )

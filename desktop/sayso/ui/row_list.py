@@ -87,11 +87,16 @@ class RowList(QTableView, Generic[Item]):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         hovered = bool(option.state & QStyle.StateFlag.State_MouseOver)
         self.paint_item(painter, option.rect, self.items[row], hovered=hovered)
-        if self._by_keyboard and option.state & QStyle.StateFlag.State_HasFocus:
+        if option.state & QStyle.StateFlag.State_HasFocus:
+            self.paint_focus(painter, option.rect)
+        painter.restore()
+
+    def paint_focus(self, painter: QPainter, area: QRect) -> None:
+        if self._by_keyboard:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(self.theme.color("link"))
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRoundedRect(option.rect.adjusted(1, 1, -1, -1), 6, 6)
-        painter.restore()
+            painter.drawRoundedRect(area.adjusted(1, 1, -1, -1), 6, 6)
 
     def fill(self, painter: QPainter, area: QRect, color: str, radius: int) -> None:
         painter.setPen(Qt.PenStyle.NoPen)

@@ -183,7 +183,6 @@ class Sidebar(QFrame):
     def __init__(self, theme: Theme) -> None:
         super().__init__()
         self.setObjectName("sidebar")
-        self.setMinimumWidth(180)
         self.new = Button("+ New conversation", name="New conversation")
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         self.search.setObjectName("search")
@@ -195,6 +194,7 @@ class Sidebar(QFrame):
         self.nothing_found.setContentsMargins(10, 6, 10, 0)
         self.nothing_found.hide()
         self.conversations = ConversationList(theme)
+        self.conversations.setMinimumWidth(160)  # not on the whole, which would let its entries be clipped
         self.download = Progress()
         self.download.setContentsMargins(10, 4, 10, 4)
         self._entries: list[Entry] = []

@@ -26,7 +26,7 @@ from sayso.knowledge.documents.values import View
 from sayso.text import visible, visible_line
 from sayso.tools.formats import Unreadable
 from sayso.ui.bridge import Jobs
-from sayso.ui.controls import STRETCH, Button, Label, Line, across, box, down, scrolled
+from sayso.ui.controls import STRETCH, Button, Label, Line, across, box, down, reading_area
 from sayso.ui.opening import offer_address, open_file, show_in_folder
 from sayso.ui.text_view import paragraphs
 from sayso.ui.theme import Theme
@@ -134,10 +134,7 @@ def _row_values(theme: Theme, table: Table) -> QWidget:
         row.addWidget(cell, 1)
         rows.addLayout(row)
     rows.addStretch(1)
-    area = scrolled(rows)
-    area.setAccessibleName("The row")
-    area.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-    return area
+    return reading_area(rows, "The row")
 
 
 class SourceViewer(QDialog):
@@ -161,9 +158,7 @@ class SourceViewer(QDialog):
         self._waiting = Label("Opening…", "muted")
         self._waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._page = _Page()
-        self._paper = scrolled(down(self._page, STRETCH, gap=0, pad=(16, 12, 8, 12)))
-        self._paper.setAccessibleName("The page")
-        self._paper.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._paper = reading_area(down(self._page, STRETCH, gap=0, pad=(16, 12, 8, 12)), "The page")
         self._paper.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self._text: QWidget = self._waiting
         self._body = QStackedWidget()

@@ -125,6 +125,7 @@ class Theme(QObject):
             "large": self.font.pixelSize() + 6,
         }
         self.markdown_css = Template(_read("markdown.css")).substitute(values)
+        self._app.setStyleSheet("")  # replacing one directly restyles each widget once for every ancestor
         self._app.setPalette(palette)
         self._app.setStyleSheet(Template(_stylesheet()).substitute(values))
         self.changed.emit()

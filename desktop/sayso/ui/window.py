@@ -19,7 +19,6 @@ from sayso.ui.composer import Composer
 from sayso.ui.controls import (
     COLUMN,
     SIDE,
-    STRETCH,
     Button,
     Figures,
     Label,
@@ -80,7 +79,7 @@ class Window(QMainWindow):
         self.composer = Composer()
         self.notice = Notice()
         self.heading = Line("New conversation", "title")
-        self.figures = Figures(look="small")
+        self.figures = Figures()
         self.places = across(gap=6)  # chips beside the heading
         self.gauges = across(self.figures, gap=12)
         self.trays = down(self.notice)  # what stands above the composer
@@ -103,7 +102,7 @@ class Window(QMainWindow):
         foot.setMaximumWidth(COLUMN)
         centred = across(pad=(SIDE, 6, SIDE, 16))
         centred.addWidget(foot)
-        header = top_bar(self.heading, box(self.places), STRETCH, box(self.gauges), self._trace_switch)
+        header = top_bar(self.heading, box(self.places), box(self.gauges), self._trace_switch)
         self.heading.setMinimumWidth(70)
         header.setMinimumWidth(420)
         middle = down(header, self.stage, centred, gap=0)

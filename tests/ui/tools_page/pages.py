@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QComboBox, QTabBar
+from PySide6.QtWidgets import QTabBar
 
 from sayso.ui.entry_list import EntryList
 from sayso.ui.form_dialog import FormDialog
@@ -17,13 +17,6 @@ def choose_tab(sayso, bar, title):
 def open_section(sayso, title):
     sayso.window.show_page("Tools and rules")
     choose_tab(sayso, "Sections", title)
-
-
-def select(sayso, name, words):
-    choice = sayso.find(name, QComboBox)
-    index = choice.findText(words, Qt.MatchFlag.MatchStartsWith)
-    assert index >= 0, f"{name} offers no {words}"
-    choice.setCurrentIndex(index)
 
 
 def rows(sayso, name):

@@ -9,7 +9,7 @@ from sayso.journal.values import RunOptions
 from sayso.settings.databases import Database
 from sayso.ui.tools_page.save_query import SaveQueryDialog
 from tests.support.model import call, say
-from tests.ui.tools_page.pages import ask, click_row, open_section, refused, see_row, select, submit
+from tests.ui.tools_page.pages import ask, click_row, open_section, refused, see_row, submit
 
 CHINOOK = Path(__file__).parents[4] / "shared/data/chinook/Chinook_Sqlite.sqlite"
 
@@ -84,10 +84,10 @@ def test_a_parameters_type_must_fit_and_removal_leaves_the_file(sayso, shop):
     save_as_tool(sayso, "shop", "SELECT * FROM teas WHERE name = 'Assam' AND price > 3")
     sayso.fill("Name", "teas")
     sayso.fill("Description", "Teas above a price.")
-    select(sayso, "Type of name", "Whole number")
+    sayso.choose("Type of name", "Whole number")
     assert "does not fit “Whole number”" in refused(sayso, "Save as tool")
-    select(sayso, "Type of name", "Text")
-    select(sayso, "Type of price", "Number")
+    sayso.choose("Type of name", "Text")
+    sayso.choose("Type of price", "Number")
     submit(sayso, "Save as tool")
     assert [x.type for x in sayso.settings.read().saved_queries[0].parameters] == ["string", "number"]
 

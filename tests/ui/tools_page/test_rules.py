@@ -6,7 +6,7 @@ from sayso.settings.shell import Shell
 from sayso.ui.entry_list import EntryList
 from sayso.ui.tools_page.rule_words import sentence
 from tests.support.model import call, say
-from tests.ui.tools_page.pages import ask, click_row, open_section, refused, rows, see_row, select, submit
+from tests.ui.tools_page.pages import ask, click_row, open_section, refused, rows, see_row, submit
 
 RULES = {
     Rule("allow", "write_file", path="drafts/**"): "Allow writing files in “drafts/**”",
@@ -44,7 +44,7 @@ def begin_rule(sayso, action, tool):
     open_section(sayso, "Rules")
     sayso.until(lambda: sayso.find("Rules", EntryList).when_empty)
     sayso.click("Add a rule…")
-    select(sayso, "Action", action)
+    sayso.choose("Action", action)
     sayso.find("Tool", QComboBox).setEditText(tool)
 
 
@@ -64,11 +64,11 @@ def test_a_rule_holds_in_its_conversation_until_it_is_revoked(sayso, model, work
     sayso.send("Write my drafts")
     sayso.see("Ready.")
     begin_rule(sayso, "Allow", "write_file")
-    select(sayso, "Applies to", "Files at a path")
+    sayso.choose("Applies to", "Files at a path")
     assert "Enter the path" in refused(sayso, "Save")
     assert sayso.settings.read().rules == ()
     sayso.fill("Place", "drafts/**")
-    select(sayso, "Holds", "Only in “Write my drafts”")
+    sayso.choose("Holds", "Only in “Write my drafts”")
     submit(sayso, "Save")
     see_row(sayso, "Rules", "Allow writing files in “drafts/**”, Runs, Only in “Write my drafts”")
 
@@ -136,7 +136,7 @@ def test_block_patterns_and_policies_are_added_edited_and_removed(sayso):
     submit(sayso, "Save")
     click_row(sayso, "Guardrails", "Never promise")
     sayso.click("Edit the guardrail")
-    select(sayso, "When it is broken", "Block")
+    sayso.choose("When it is broken", "Block")
     submit(sayso, "Save")
     click_row(sayso, "Guardrails", "(?i)falcon")
     sayso.click("Remove the guardrail")

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from tests.support.model import say
-from tests.ui.tools_page.pages import ask, click_row, open_section, refused, see_row, select, submit, tick
+from tests.ui.tools_page.pages import ask, click_row, open_section, refused, see_row, submit, tick
 
 
 def write_skill(folder, body="Count the tea."):
@@ -85,7 +85,7 @@ def test_a_workspace_is_read_then_trusted_then_revoked(sayso, model, workspace):
     sayso.see("offers 1 skill and AGENTS.md")
     sayso.click("Review…")
     sayso.see("Answer in French.")
-    select(sayso, "File", "Skill 1 of 1: brewing")
+    sayso.choose("File", "Skill 1 of 1: brewing")
     sayso.see("Steep for three minutes.")
 
     (workspace / "AGENTS.md").write_text("Answer in German.")

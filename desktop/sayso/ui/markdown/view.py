@@ -3,12 +3,13 @@
 import math
 
 from PySide6.QtCore import QSize, Qt, QUrl
-from PySide6.QtGui import QCursor, QDesktopServices, QTextCursor, QTextOption, QWheelEvent
+from PySide6.QtGui import QCursor, QTextCursor, QTextOption, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
 
-from sayso.ui.controls import COLUMN, confirm, tooltip
+from sayso.ui.controls import COLUMN, tooltip
 from sayso.ui.markdown.render import CITED, DOUBTFUL, Renderer
 from sayso.ui.markdown.segments import Segment
+from sayso.ui.opening import offer_address, whole_address
 
 _OPENABLE = ("http", "https", "mailto")
 
@@ -84,13 +85,8 @@ class SegmentView(QTextBrowser):
 
     def _show_address(self, url: QUrl) -> None:
         own = {CITED: "Open the source", DOUBTFUL: "The model was given nothing by this name"}
-        QToolTip.showText(QCursor.pos(), tooltip(own.get(url.scheme()) or _address(url)), self)
+        QToolTip.showText(QCursor.pos(), tooltip(own.get(url.scheme()) or whole_address(url)), self)
 
     def _offer_link(self, url: QUrl) -> None:
-        """A link's words can hide where it goes and what it carries, so the address is shown first."""
         if url.scheme() in _OPENABLE:
-            confirm(self, "Open this address?", _address(url), "Open", lambda: QDesktopServices.openUrl(url))
-
-
-def _address(url: QUrl) -> str:
-    return bytes(url.toEncoded().data()).decode()
+            offer_address(self, url)

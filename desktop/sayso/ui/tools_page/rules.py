@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from sayso.journal.store import ConversationInfo
 from sayso.settings.file import SettingsFile
 from sayso.settings.rules import Rule
-from sayso.ui.controls import STRETCH, Button, Label, Pill, across, box, confirm, down, scrolled
+from sayso.ui.controls import STRETCH, Button, Label, Pill, across, box, confirm, down, reading_area
 from sayso.ui.entry_list import EntryList, Face
 from sayso.ui.page_parts import line_edit
 from sayso.ui.theme import Theme
@@ -26,7 +26,7 @@ def _defaults() -> QWidget:
         for pill, cases in DEFAULTS.items()
     )
     content = down(Label("Without a rule", "title"), *groups, STRETCH, gap=12, pad=(14, 12, 14, 12))
-    defaults = box(down(scrolled(content)), "ending")
+    defaults = box(down(reading_area(content, "Without a rule")), "ending")
     defaults.setMinimumWidth(200)
     defaults.setMaximumWidth(380)
     return defaults

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from sayso.journal.state import Call, DraftCall
 from sayso.text import count, shorten
 from sayso.trace.figures import duration
-from sayso.ui.controls import STRETCH, Button, Label, Line, Pill, across, box, discard, down, refill
+from sayso.ui.controls import STRETCH, Button, Figures, Label, Line, Pill, across, box, discard, down, refill
 from sayso.ui.opening import is_document
 from sayso.ui.text_view import TextView
 from sayso.ui.theme import Theme
@@ -76,8 +76,9 @@ class OpeningWidget(RowWidget):
         self._glyph = Glyph("working")
         self._title = Line()
         self._pills, self._actions = across(), across(gap=2)
-        self._detail = Line(look="small")
-        parts = (self._glyph, self._title, self._pills, STRETCH, self._detail, self._actions)
+        self._figures = Figures()  # they give way to the title
+        self._detail = Line(look="small")  # a reason or progress does not
+        parts = (self._glyph, self._title, self._pills, self._figures, self._detail, self._actions)
         self._strip = Strip(self._toggle, *parts, pad=(10, 5, 8, 5))
         self._strip.setMinimumHeight(33)
         self._inside = down(self._strip, gap=0)
@@ -142,7 +143,9 @@ class OpeningWidget(RowWidget):
         actions: dict[str, Callable[[], object]],
     ) -> None:
         self._glyph.show_icon(glyph)
-        self._detail.setText(detail)
+        went_well = glyph in ("done", "undone")
+        self._figures.setText(detail if went_well else "")
+        self._detail.say("" if went_well else detail)
         pills = [pill for pill in pills if pill[0]]
         if (title, pills, [*actions]) == self._described:
             return

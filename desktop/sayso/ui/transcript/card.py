@@ -197,11 +197,11 @@ class Card(CardFrame):
 
     def _label_offers(self) -> None:
         """In the room that the other buttons leave."""
-        words = _shared_start(self._shown.offers if self._shown else ()) or "Allow…"
+        words = visible_line(_shared_start(self._shown.offers if self._shown else ()))
         taken = sum(button.sizeHint().width() + self._actions.spacing() for button in self._buttons["review"])
         room = max(self.width() - taken - _AROUND_OFFERS, 0)
-        fitting = self._allow.fontMetrics().elidedText(visible_line(words), Qt.TextElideMode.ElideRight, room)
-        self._allow.setText(caption(f"{fitting} ▾"))
+        fits = 0 < self._allow.fontMetrics().horizontalAdvance(words) <= room
+        self._allow.setText(caption(f"{words if fits else 'Allow…'} ▾"))
 
     def _offer(self) -> None:
         assert self._shown is not None

@@ -6,15 +6,16 @@ from bisect import bisect_right
 from itertools import accumulate
 from operator import attrgetter
 
-from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QWidget
+from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QLineEdit, QPlainTextEdit, QWidget
 
 from sayso.ui.controls import COLUMN, SIDE, discard, restyle
 
 _EDGE = 16  # above the first row and below the last
 _BEYOND = 120  # while the keyboard is here, rows this near are built too, so that Tab can reach them
 _NESTING = 3
+_BUTTON_ROW = 48  # the buttons under a field come into view with it
 _height = attrgetter("height")
 
 
@@ -83,6 +84,9 @@ class WindowedView(QAbstractScrollArea):
             self.rows[start:] = rows
         for widget in self._widgets.values():
             widget.refresh()
+        self._lay_out()
+
+    def _lay_out(self) -> None:
         self._arranging = True
         for _ in range(_NESTING):  # a change of size climbs one layout a turn; take those turns now
             QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
@@ -269,9 +273,19 @@ class WindowedView(QAbstractScrollArea):
 
     def _on_focus_changed(self, old: QWidget | None, new: QWidget | None) -> None:
         if new and self.viewport().isAncestorOf(new) and not QApplication.mouseButtons():
-            top = new.mapTo(self.viewport(), QPoint()).y()
-            below = top + new.height() + _EDGE - self.viewport().height()
-            if moved := min(top - _EDGE, max(0, below)):
-                self.following = False
-                self._offset += moved
-            self.arrange()
+            self._bring_into_view(new)
+            if isinstance(new, QLineEdit | QPlainTextEdit):  # it may be new, with no place yet
+                QTimer.singleShot(0, self, self._show_typing)
+
+    def _show_typing(self) -> None:
+        self._lay_out()
+        if (focused := self.window().focusWidget()) and self.viewport().isAncestorOf(focused):
+            self._bring_into_view(focused, _BUTTON_ROW)
+
+    def _bring_into_view(self, control: QWidget, room_below: int = 0) -> None:
+        top = control.mapTo(self.viewport(), QPoint()).y()
+        below = top + control.height() + room_below + _EDGE - self.viewport().height()
+        if moved := min(top - _EDGE, max(0, below)):
+            self.following = False
+            self._offset += moved
+        self.arrange()
