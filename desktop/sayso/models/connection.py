@@ -27,20 +27,22 @@ MAX_EVENT_BYTES, MAX_REPLY_BYTES = 16 << 20, 256 << 20
 
 
 class _Watched(httpx2.AsyncByteStream):
-    """Keeps a stream's tail, since the package does not say whether it ended with [DONE] or merely stopped.
-
-    It reads ahead, since aiohttp drops what is still unread when a server hangs up.
-    """
+    """The package does not say whether a stream ended with [DONE] or merely stopped."""
 
     def __init__(self, stream: httpx2.AsyncByteStream) -> None:
         self.tail = b""
         self._stream = stream
         self._arrived: asyncio.Queue[bytes | Exception | None] = asyncio.Queue(_CHUNKS_AHEAD)
-        self._reading = asyncio.create_task(self._read_ahead())
+        self._chunks = aiter(stream)
+        self._reading: asyncio.Task[None] | None = None
+
+    def read_ahead(self) -> None:
+        """For a reader that takes rests: aiohttp drops what is still unread when a server hangs up."""
+        self._reading = self._reading or asyncio.create_task(self._collect())
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         in_event = in_reply = 0
-        while chunk := await self._arrived.get():
+        while chunk := await (self._arrived.get() if self._reading else anext(self._chunks, None)):
             if isinstance(chunk, Exception):
                 raise chunk
             in_event = 0 if b"\n\n" in chunk or b"\n\r\n" in chunk else in_event + len(chunk)
@@ -52,12 +54,13 @@ class _Watched(httpx2.AsyncByteStream):
             yield chunk
 
     async def aclose(self) -> None:
-        self._reading.cancel()
+        if self._reading:
+            self._reading.cancel()
         await self._stream.aclose()
 
-    async def _read_ahead(self) -> None:
+    async def _collect(self) -> None:
         try:
-            async for chunk in self._stream:
+            async for chunk in self._chunks:
                 await self._arrived.put(chunk)
         except Exception as error:
             await self._arrived.put(error)
@@ -112,7 +115,7 @@ class Connection:
                     reader.feed(json.loads(await response.aread()))
                     reader.ended = True
                 else:
-                    await _read(stream, reader)
+                    await _read(stream, watched, reader)
                     reader.ended = b"data:[DONE]" in watched.tail.replace(b" ", b"")
             return reader.finish()
 
@@ -191,7 +194,7 @@ class Connection:
             raise ModelError("server", f"{message} Check the address and the API.") from error
 
 
-async def _read(stream: openai.AsyncStream[Any], reader: StreamReader) -> None:
+async def _read(stream: openai.AsyncStream[Any], source: _Watched, reader: StreamReader) -> None:
     """A long reply is read in batches: waking for each token costs more than the token does."""
     last = rested = None
     async for event in stream:
@@ -200,6 +203,7 @@ async def _read(stream: openai.AsyncStream[Any], reader: StreamReader) -> None:
         rested = rested or now + _READ_AT_ONCE
         had_to_wait = last is not None and now - last > _BUFFERED
         if now - rested > (0 if had_to_wait else _LONGEST_BATCH):
+            source.read_ahead()
             await asyncio.sleep(_REST if had_to_wait else 0)
             now = rested = time.monotonic()
         last = now
