@@ -208,3 +208,14 @@ def test_the_note_and_its_buttons_come_into_view_on_a_card_taller_than_the_windo
 
     for control in (sayso.find("Note for the assistant"), sayso.find("Reject")):
         sayso.until(lambda control=control: control.visibleRegion().boundingRect() == control.rect())
+
+
+def test_zooming_enlarges_the_text_on_a_card_that_is_open(sayso, model):
+    model.script(call("write_file", path="a.txt", content="x"))
+    sayso.send("Write it")
+    diff = sayso.until(lambda: sayso.widgets(DiffView))[0]
+    before = diff.font().pixelSize()
+    sayso.command("Zoom in")
+    larger = diff.font().pixelSize()
+    sayso.command("Normal text size")
+    assert (larger, diff.font().pixelSize()) == (before + 1, before)

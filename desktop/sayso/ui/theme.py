@@ -77,15 +77,14 @@ class Theme(QObject):
         zoom = min(max(zoom, _ZOOMS.start), _ZOOMS.stop - 1)
         if zoom == self.zoom:
             return
-        self.zoom, before = zoom, (self.font, self.small, self.tiny, self.mono)
-        self.font, self.small, self.tiny, self.mono = fonts = self._fonts()
-        successors = {(old.family(), old.pixelSize()): new for old, new in zip(before, fonts, strict=True)}
-        given_one = (x for x in self._app.allWidgets() if x.testAttribute(Qt.WidgetAttribute.WA_SetFont))
-        for widget, font in [
-            (x, successors.get((x.font().family(), x.font().pixelSize()))) for x in given_one
-        ]:
-            if font:
-                widget.setFont(font)
+        # Restyling undoes a later setFont, so the stylesheet takes over the size of each font that was set.
+        faces = {"font": self.font, "small": self.small, "mono": self.mono}
+        names = {(font.family(), font.pixelSize()): name for name, font in faces.items()}
+        for widget in self._app.allWidgets():
+            if widget.testAttribute(Qt.WidgetAttribute.WA_SetFont) and not widget.property("face"):
+                widget.setProperty("face", names.get((widget.font().family(), widget.font().pixelSize())))
+        self.zoom = zoom
+        self.font, self.small, self.tiny, self.mono = self._fonts()
         self._app.setFont(self.font)
         self._apply()
 
@@ -122,6 +121,7 @@ class Theme(QObject):
             "code_size": self.mono.pixelSize(),
             "tiny": self.tiny.pixelSize(),
             "small": self.small.pixelSize(),
+            "normal": self.font.pixelSize(),
             "large": self.font.pixelSize() + 6,
         }
         self.markdown_css = Template(_read("markdown.css")).substitute(values)

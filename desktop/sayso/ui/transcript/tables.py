@@ -103,17 +103,23 @@ class _Grid(QTableView):
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 14)
         header = self.horizontalHeader()
         header.setDefaultAlignment(_LEFT)
         header.setHighlightSections(False)
         header.setStretchLastSection(True)
+        self._widest = widest
+        self._suit_font()
+        theme.changed.connect(self._suit_font)
+        theme.changed.connect(self.fit)
+
+    def _suit_font(self) -> None:
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 14)
         measure = self.fontMetrics().horizontalAdvance
-        for column, title in enumerate(columns[:100]):
-            texts = {_shown(row[column])[:60] for row in rows[:_SAMPLE]}
+        for column, title in enumerate(self.cells.columns[:100]):
+            texts = {_shown(row[column])[:60] for row in self.cells.rows[:_SAMPLE]}
             longest = sorted(texts, key=len)[-3:]
             width = max(measure(title[:60]) + 14, *map(measure, longest), 0)
-            self.setColumnWidth(column, min(width + 2 * _PAD + 8, widest))
+            self.setColumnWidth(column, min(width + 2 * _PAD + 8, self.theme.scaled(self._widest)))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
