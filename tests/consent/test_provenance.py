@@ -105,7 +105,7 @@ async def test_an_id_links_to_the_result_that_it_came_from(chat, model, planted)
     (origin,) = (await chat.card()).approval.origins
 
     assert (origin.value, origin.call, origin.suspect) == ("4127", chat.calls[0].id, False)
-    assert origin.excerpt.startswith("Order 4127: two chairs")
+    assert origin.excerpt == "Order 4127: two chairs, delivered."
 
 
 async def test_a_destination_deep_in_a_long_result_is_found(chat, model):

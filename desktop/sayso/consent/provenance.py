@@ -70,7 +70,9 @@ class Provenance:
         )
         wanted = [value for value in islice(dict.fromkeys(ids), _MOST_IDS) if 0 < len(value) <= 200]
         outside = self._outside_before(call)[::-1]
-        found = await asyncio.to_thread(lambda: [self._find([x], x, outside, echoes=True) for x in wanted])
+        found = await asyncio.to_thread(
+            lambda: [self._find([x], x, outside) or self._find([x], x, outside, echoes=True) for x in wanted]
+        )
         return [hit[0] for hit in found if hit and hit[0].call]
 
     def _trace(self, destination: Destination, said: str, outside: list[_Outside]) -> Suspect | None:
@@ -99,8 +101,7 @@ class Provenance:
                 if at is not None and (echoes or form.casefold() not in each.asked.casefold()):
                     in_text = at < len(each.text) and folded.startswith(each.text.lower())
                     shown = each.text if in_text else folded
-                    start = max(shown.rfind("\n", 0, at) + 1, at - 60)
-                    return Origin(value, each.call, shorten(shown[start : at + 300], 200)), each.label
+                    return Origin(value, each.call, _excerpt(shown, at, len(form))), each.label
         return None
 
     def _fold(self, outside: _Outside) -> str:
@@ -162,6 +163,16 @@ def _unescaped(text: str) -> str:
         return "\n" if code in "nrt" else code
 
     return unquote(_ENTITY.sub(lambda x: html.unescape(x[0]), _JSON_ESCAPE.sub(character, text)))
+
+
+def _excerpt(text: str, at: int, length: int) -> str:
+    """The line that holds it, from a whole word. A line with little else gets those after it too."""
+    start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at, at + 300)
+    if end < 0 or end - start < length + 20:
+        end = at + 300
+    if start >= at - 60:
+        return shorten(text[start:end], 200)
+    return "…" + shorten(text[text.find(" ", at - 60, at) + 1 or at - 60 : end], 200)
 
 
 def _forms(destination: Destination) -> tuple[list[str], list[str]]:
