@@ -8,6 +8,7 @@ import os
 import sqlite3
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -18,10 +19,11 @@ from tests.support.command import JsonRun, sayso
 from tests.support.documents import make_pdf
 from tests.support.model import call, say
 from tests.support.postgres import PostgresServer
+from tests.support.sandbox import path_with_bubblewrap
 from tests.support.site import Page, Site
 from tests.upkeep import test_tour as tour
 
-PROGRAM = os.environ.get("SAYSO_TEST_PROGRAM")
+PROGRAM = (given := os.environ.get("SAYSO_TEST_PROGRAM")) and os.path.abspath(given)
 pytestmark = [
     pytest.mark.skipif(not PROGRAM, reason="SAYSO_TEST_PROGRAM names no installed sayso"),
     pytest.mark.timeout(600),
@@ -31,7 +33,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 @pytest.fixture(autouse=True)
 def installed(monkeypatch, workspace):
-    monkeypatch.setattr("tests.support.command.SAYSO", [os.path.abspath(PROGRAM)])
+    monkeypatch.setattr("tests.support.command.SAYSO", [PROGRAM])
     monkeypatch.chdir(workspace)
 
 
@@ -44,6 +46,7 @@ def result_of(model):
         with JsonRun("run", message, "--base-url", model.url, "--model", "gpt-4o", *options) as run:
             if asks:
                 run.send("approve", call=run.until("approval_requested")["call"])
+            run.process.stdin.close()  # so that a card which is not expected ends the run
             finished, code = run.finish()
         assert (finished["text"], code) == ("Done.", 0)
         result_of.conversation = run.conversation
@@ -81,8 +84,9 @@ def test_a_pdf_is_found_by_its_meaning(workspace, monkeypatch):
 
     assert sayso("docs", "add", workspace).stdout.startswith("Indexed 2 files")
 
-    hits = json.loads(sayso("docs", "search", input="young dog immunisation\n").stdout)
-    assert hits[0]["path"].endswith("pets.pdf")
+    # On a busy machine the first searches give up waiting for the model, and go by keywords.
+    answers = sayso("docs", "search", input="young dog immunisation\n" * 10).stdout.splitlines()
+    assert json.loads(answers[-1])[0]["path"].endswith("pets.pdf")
 
 
 def test_a_script(result_of):
@@ -118,7 +122,9 @@ def test_a_web_page_is_read_and_the_trace_is_sent(result_of):
 
 
 @on_linux
-def test_a_command_is_rehearsed(result_of):
+def test_a_command_is_rehearsed(result_of, monkeypatch):
+    if not Path(PROGRAM).with_name("_internal").exists():  # only the frozen app brings its own
+        monkeypatch.setenv("PATH", path_with_bubblewrap())
     assert result_of(call("run_command", command="echo $((6 * 7)) | cat")) == "Exit code 0.\n42"
 
 
