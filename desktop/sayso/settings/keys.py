@@ -1,7 +1,11 @@
 """Credentials: in the system keyring, or in memory when there is none. Never on our disk."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
+
+# Local servers are given words such as "lm-studio" for a key, and those may stand in any file.
+_PLACEHOLDER = re.compile(r"[a-z-]{,11}")
 
 
 class Keys:
@@ -55,7 +59,6 @@ class Keys:
     def mask(self, text: str, hide: Callable[[str], str] = lambda key: "[key hidden]") -> str:
         """Hide every key in use, for text that a server may have echoed one into."""
         for key in list(self._held.values()):
-            # A shorter one is a placeholder such as "lm-studio", which may well stand in any file.
-            if len(key) >= 12 and key in text:
+            if len(key) >= 8 and key in text and not _PLACEHOLDER.fullmatch(key):
                 text = text.replace(key, hide(key))
         return text
