@@ -5,7 +5,7 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sayso.consent.rules import Matcher
@@ -83,6 +83,7 @@ def test_an_allowed_folder_covers_nothing_outside_it_and_no_secret(rest):
 
 @fuzz
 @given(made_of(*SITE, most=3), made_of(*SITE, most=4), st.sampled_from(["good.test", "good.test/docs"]))
+@example("[@", "", "good.test")
 def test_an_allowed_site_is_the_one_that_a_client_would_reach(before, after, site):
     url = f"https://{before}{site}{after}"
     allowed, denied = (
@@ -90,7 +91,7 @@ def test_an_allowed_site_is_the_one_that_a_client_would_reach(before, after, sit
         for action in ("allow", "deny")
     )
     try:
-        reached = httpx2.URL(url)
+        reached = httpx2.URL(url.strip())  # rules ignore spaces around an address
     except (httpx2.InvalidURL, UnicodeError):
         return
 

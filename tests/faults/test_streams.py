@@ -125,11 +125,11 @@ async def test_any_value_in_any_place(play, api):
 
 
 @apis
-@pytest.mark.parametrize("odd", ["\ud83d", {"\udc00": 1}, 10**400, DEEP], ids=["half", "key", "huge", "deep"])
+@pytest.mark.parametrize("odd", ["\ud83d", {"\udc00": 1}, 10**400, DEEP, True], ids=range(5))
 async def test_values_that_cannot_be_stored(play, api, odd):
     events = EVENTS[api]()
     for holder, key in list(places_in(events)):
-        if key in ("signature", "encrypted_content", "cost"):
+        if key in ("signature", "encrypted_content", "cost", "prompt_tokens", "input_tokens"):
             holder[key] = odd
 
     assert await play(Stream(events)) == ORDERS

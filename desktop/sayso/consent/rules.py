@@ -118,8 +118,9 @@ class Matcher:
         try:
             own, other = (urlsplit(x if "://" in x else f"//{x}") for x in (self.rule.site, address.strip()))
             own_port, port = own.port, other.port
-        except ValueError:
-            return False
+        except ValueError:  # a client may still read it, so a denial goes by the host's name alone
+            name = re.split("[/:]", self.rule.site.split("://")[-1])[0].removeprefix("*.")
+            return not self._allows and name.casefold() in address.casefold()
         own_host, host = (own.hostname or "").rstrip("."), (other.hostname or "").rstrip(".")
         domain = own_host.removeprefix("*.")
         with_subdomains = domain != own_host or not self._allows

@@ -13,7 +13,7 @@ def as_text(value: Any) -> str:
 def as_count(value: Any, *path: str) -> int:
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
-    return value if isinstance(value, int) and 0 <= value < 1 << 40 else 0
+    return value if type(value) is int and 0 <= value < 1 << 40 else 0
 
 
 def as_dollars(value: Any) -> float | None:
