@@ -83,6 +83,7 @@ def test_an_allowed_folder_covers_nothing_outside_it_and_no_secret(rest):
 
 @fuzz
 @given(made_of(*SITE, most=3), made_of(*SITE, most=4), st.sampled_from(["good.test", "good.test/docs"]))
+@example("", "..", "good.test/docs")
 @example("[@", "", "good.test")
 def test_an_allowed_site_is_the_one_that_a_client_would_reach(before, after, site):
     url = f"https://{before}{site}{after}"

@@ -133,7 +133,7 @@ class Matcher:
             "\\" in address or ".." in path.split("/") or own.scheme not in ("", other.scheme)
         ):
             return False
-        return f"{path}/".startswith(f"{own.path.rstrip('/')}/") or ".." in path
+        return f"{path}/".startswith(f"{own.path.rstrip('/')}/") or (not self._allows and ".." in path)
 
     def _compares(self, value: object) -> bool:
         rule = self.rule
