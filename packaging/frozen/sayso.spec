@@ -22,16 +22,9 @@ WITH_DATA = ["sayso_resources", "trafilatura", "tree_sitter_bash"]
 UNUSED_MODULES = ["apsw.tests", "pip", "readline", "setuptools", "tkinter"]
 # Each of these plug-ins would bring large libraries with it.
 UNUSED_QT = ("libqgtk3", "eglfs", "egldeviceintegrations", "virtualkeyboard", "Qt6Qml", "Qt6Quick", "Qt6EglF")
+LEFT_OUT = (*UNUSED_QT, "direct_url.json")  # which names the folder of the build
 # Other Linux libraries stay the system's: a copy of fontconfig or libstdc++ breaks a newer desktop.
 BUNDLED_LIBRARIES = "bz2 crypto expat ffi lzma sqlite3 ssl xcb-* xkbcommon*".split()
-
-
-def metadata():
-    """Versions, entry points and licences, without the record of where the wheel was built."""
-    for source, destination in copy_metadata("sayso", recursive=True):
-        for path in Path(source).rglob("*"):
-            if path.is_file() and path.name not in ("direct_url.json", "RECORD"):
-                yield str(path), str(destination / path.parent.relative_to(source))
 
 
 def add_bubblewrap(target):
@@ -69,7 +62,7 @@ analysis = Analysis(
     ],
     binaries=[(shutil.which("monty", path=sysconfig.get_path("scripts")), ".")],
     datas=[
-        *metadata(),
+        *copy_metadata("sayso", recursive=True),  # versions, entry points and licences
         *(entry for package in WITH_DATA for entry in collect_data_files(package)),
         # Alembic reads these as files.
         *collect_data_files("sayso", include_py_files=True, includes=["journal/migrations/**/*.py"]),
@@ -79,7 +72,7 @@ analysis = Analysis(
 if sys.platform == "linux":
     analysis.exclude_system_libraries([f"lib{name}.so*" for name in BUNDLED_LIBRARIES])
 binaries, datas = (
-    [entry for entry in entries if not any(name in entry[0] for name in UNUSED_QT)]
+    [entry for entry in entries if not any(name in entry[0] for name in LEFT_OUT)]
     for entries in (analysis.binaries, analysis.datas)
 )
 
