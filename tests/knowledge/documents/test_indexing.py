@@ -29,13 +29,8 @@ async def restart(chat):
     chat.engine = build_engine(chat.folders, chat.settings, os.environ)
 
 
-@pytest.fixture
 def workers():
-    """Lists the readers that this test has started. Other tests share the parent process."""
-    earlier = set(psutil.Process().children())
-    return lambda: [
-        x for x in set(psutil.Process().children()) - earlier if "documents.worker" in " ".join(x.cmdline())
-    ]
+    return [x for x in psutil.Process().children() if "sayso.knowledge.documents.worker" in x.cmdline()]
 
 
 async def test_each_format_is_found_with_its_place_and_the_rest_is_listed(documents, shelf):
@@ -161,7 +156,7 @@ async def test_changes_are_followed_in_the_background(documents, shelf, monkeypa
     assert (await documents.statuses())[0].read == 3
 
 
-async def test_cancel_ends_the_process_and_a_restart_does_only_the_rest(workers, chat, documents, shelf):
+async def test_cancel_ends_the_process_and_a_restart_does_only_the_rest(chat, documents, shelf):
     many_files(shelf)
     await documents.add(str(shelf))
     await eventually(lambda: documents.progress.done > 700, seconds=60)
@@ -199,7 +194,7 @@ async def test_a_file_that_brings_the_reader_down_is_listed_and_can_be_tried_aga
     assert await reasons(documents) == {}
 
 
-async def test_a_killed_reader_costs_at_most_the_file_that_it_was_at(workers, documents, shelf):
+async def test_a_killed_reader_costs_at_most_the_file_that_it_was_at(documents, shelf):
     many_files(shelf)
     await documents.add(str(shelf))
     await eventually(lambda: documents.progress.done > 300, seconds=60)
