@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sayso.errors import SaysoError
 from sayso.journal.values import Json, RunOptions
-from sayso.models.presets import OWN_SERVER, names_own_model, normalise_address
+from sayso.models.presets import OWN_SERVER, names_own_model, normalise_address, with_provider
 from sayso.settings.keys import Keys
 from sayso.settings.schema import Provider, Settings
 from sayso.text import well_formed
@@ -22,7 +22,7 @@ def resolve_options(flags: Namespace, settings: Settings, earlier: RunOptions | 
     """Flags win over the earlier run's options, and those over the default provider."""
     options = earlier or RunOptions()
     if not options.base_url and (provider := settings.default_provider):
-        options = _with_provider(options, provider)
+        options = with_provider(options, provider)
     if flags.base_url:
         try:
             address = normalise_address(flags.base_url)
@@ -33,7 +33,7 @@ def resolve_options(flags: Namespace, settings: Settings, earlier: RunOptions | 
             unknown = Provider(
                 "", address, earlier.model if earlier else "", earlier.api if earlier else "chat"
             )
-            options = _with_provider(options, next(known, unknown))
+            options = with_provider(options, next(known, unknown))
     model = flags.model or options.model
     if flags.model and not flags.base_url and names_own_model(model):
         options, model = replace(options, base_url=OWN_SERVER, api="chat"), _own_model(model, settings)
@@ -97,8 +97,3 @@ def with_credentials(options: RunOptions, flags: Namespace, keys: Keys) -> RunOp
     except SaysoError as error:
         raise UsageError(str(error) if "--database" in str(error) else f"--database: {error}") from None
     return replace(options, databases=options.databases | named)
-
-
-def _with_provider(options: RunOptions, provider: Provider) -> RunOptions:
-    address = normalise_address(provider.base_url)
-    return replace(options, base_url=address, model=provider.model, api=provider.api)

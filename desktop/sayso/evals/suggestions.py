@@ -14,6 +14,7 @@ from sayso.journal.blobs import Blobs
 from sayso.journal.state import Call, Run
 from sayso.journal.values import Change, FileChange, FileMove, FileState, Json
 from sayso.text import shorten
+from sayso.tools.sql.backend import quoted
 
 _MOST = 10  # of each kind
 _SMALL_FILE = 100_000
@@ -95,11 +96,11 @@ def row_checks(database: str, before: Path, after: Path) -> list[RowCheck]:
     with closing(apsw.Connection(str(after))) as connection:
         connection.execute("ATTACH ? AS before", (str(before),))
         for (name,) in connection.execute(_TABLES).fetchall():
-            table = _quoted(str(name))
+            table = quoted(str(name))
             columns = [
                 str(x) for (x,) in connection.execute("SELECT name FROM pragma_table_info(?)", (name,))
             ]
-            every = ", ".join(map(_quoted, columns))
+            every = ", ".join(map(quoted, columns))
             rows: list[Sequence[Any]] = []
             try:
                 for one, other in (("main", "before"), ("before", "main")):
@@ -115,16 +116,12 @@ def row_checks(database: str, before: Path, after: Path) -> list[RowCheck]:
 
 def _condition(columns: list[str], row: Sequence[Any]) -> str:
     terms = [
-        f"{_quoted(column)} = {apsw.format_sql_value(value)}"
+        f"{quoted(column)} = {apsw.format_sql_value(value)}"
         for column, value in zip(columns, row, strict=False)
         if isinstance(value, int | float)
         or (isinstance(value, str) and len(value) <= 60 and not (is_prose("", value) or _TIME.match(value)))
     ]
     return f" WHERE {' AND '.join(terms)}" if terms else ""
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def rubric_of(run: Run) -> str:

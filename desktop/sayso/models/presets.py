@@ -5,8 +5,11 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 from sayso.errors import SaysoError
-from sayso.journal.values import Api
+from sayso.journal.values import Api, RunOptions
+from sayso.settings.schema import Provider
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,13 @@ def normalise_address(address: str) -> str:
         raise SaysoError(f"That is not a server address. {example}")
     path = re.sub(r"/(chat/completions|responses)$", "", parts.path.rstrip("/"))
     return f"{parts.scheme}://{parts.netloc.lower()}{path}"
+
+
+def with_provider(options: RunOptions, provider: Provider | None) -> RunOptions:
+    if provider is None:
+        return replace(options, base_url="", model="")
+    address = normalise_address(provider.base_url)
+    return replace(options, base_url=address, model=provider.model, api=provider.api)
 
 
 def names_own_model(model: str) -> bool:

@@ -16,7 +16,7 @@ from sayso.text import shorten
 from sayso.ui.bridge import Jobs
 from sayso.ui.composer import Composer
 from sayso.ui.controls import STRETCH, Button, Pill, across, box, refill, tooltip
-from sayso.ui.page_parts import choose_paths
+from sayso.ui.page_parts import choose_paths, paths_in
 from sayso.ui.theme import icon
 from sayso.ui.unsent import Unsent
 
@@ -102,7 +102,7 @@ class Attachments(QScrollArea):
     def _take(self, data: QMimeData) -> bool:
         if not _attachable(data):
             return False
-        if paths := _paths_in(data):
+        if paths := paths_in(data):
             self.add_files(paths)
         else:
             self.add("the image", partial(asyncio.to_thread, _read_image, QImage(data.imageData())))
@@ -134,13 +134,9 @@ class Attachments(QScrollArea):
             self.show_unsent(unsent)
 
 
-def _paths_in(data: QMimeData) -> list[str]:
-    return [url.toLocalFile() for url in data.urls() if url.isLocalFile()]
-
-
 def _attachable(data: QMimeData) -> bool:
     """Spreadsheets and word processors copy a picture of their text too, and the text is what is meant."""
-    return bool(_paths_in(data)) or (data.hasImage() and (data.hasUrls() or not data.hasText()))
+    return bool(paths_in(data)) or (data.hasImage() and (data.hasUrls() or not data.hasText()))
 
 
 def _read_file(path: Path) -> list[Enclosure]:

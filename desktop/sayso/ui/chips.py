@@ -8,13 +8,13 @@ from PySide6.QtCore import QObject, Signal
 from sayso.errors import SaysoError
 from sayso.journal.state import Run
 from sayso.journal.values import RunOptions
-from sayso.models.presets import TOUR_SERVER
+from sayso.models.presets import TOUR_SERVER, with_provider
 from sayso.settings.assistant import Assistant
 from sayso.settings.file import SettingsFile
 from sayso.settings.schema import Provider, Settings
 from sayso.settings.shelf import Shelf
 from sayso.ui.bridge import Jobs, Link
-from sayso.ui.choosers import AssistantChooser, ModelChooser, WorkspaceChooser, with_provider
+from sayso.ui.choosers import AssistantChooser, ModelChooser, WorkspaceChooser
 from sayso.ui.controls import Button, tooltip
 from sayso.ui.gauges import figures
 from sayso.ui.outlook import Outlook, outlook_for, role_for

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from msgspec.structs import replace
 from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QStyle, QStyleOptionButton
@@ -14,11 +13,17 @@ from sayso.agent.roles import AUTO, GENERAL
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.models.local.weights import DEFAULT
-from sayso.models.presets import OWN_SERVER, TOUR_SERVER, is_local, is_loopback, normalise_address
+from sayso.models.presets import (
+    OWN_SERVER,
+    TOUR_SERVER,
+    is_local,
+    is_loopback,
+    with_provider,
+)
 from sayso.settings.assistant import Assistant
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import needs_confirming
-from sayso.settings.schema import Provider, Settings
+from sayso.settings.schema import Settings
 from sayso.settings.shelf import Shelf, slug
 from sayso.text import shorten, visible_line, well_formed
 from sayso.ui.bridge import Jobs
@@ -49,13 +54,6 @@ def _destination_of(outlook: Outlook) -> str:
 def _short_name(address: str, model: str) -> str:
     """Sayso's own server is given a path, of which the file's name says most."""
     return Path(model.partition(":")[2] or DEFAULT).stem if address == OWN_SERVER else model
-
-
-def with_provider(options: RunOptions, provider: Provider | None) -> RunOptions:
-    if provider is None:
-        return replace(options, base_url="", model="")
-    address = normalise_address(provider.base_url)
-    return replace(options, base_url=address, model=provider.model, api=provider.api)
 
 
 class _Chooser(Button):

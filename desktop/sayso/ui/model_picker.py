@@ -7,9 +7,10 @@ from PySide6.QtWidgets import QWidget
 
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
+from sayso.models.presets import with_provider
 from sayso.settings.schema import Provider
 from sayso.text import visible_line, well_formed
-from sayso.ui.choosers import destination, with_provider
+from sayso.ui.choosers import destination
 from sayso.ui.controls import Choice, Line, across, down
 from sayso.ui.page_parts import line_edit
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import (
     QEvent,
+    QMimeData,
     QObject,
     QSaveFile,
     Qt,
@@ -131,6 +132,10 @@ def tab_bar(name: str, *titles: str) -> QTabBar:
     for title in titles:
         tabs.addTab(title)
     return tabs
+
+
+def paths_in(data: QMimeData) -> list[str]:
+    return [url.toLocalFile() for url in data.urls() if url.isLocalFile()]
 
 
 def choose_paths(

@@ -4,7 +4,7 @@ import time
 from os.path import basename
 
 from msgspec.structs import replace
-from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QStackedWidget, QWidget
 
@@ -23,7 +23,7 @@ from sayso.ui.documents_page.trial import Trial
 from sayso.ui.entry_list import EntryList, Face
 from sayso.ui.opening import show_in_folder
 from sayso.ui.page_bar import PageBar
-from sayso.ui.page_parts import Empty, PageJobs, Refresher, check_box, choose_paths, tab_bar
+from sayso.ui.page_parts import Empty, PageJobs, Refresher, check_box, choose_paths, paths_in, tab_bar
 from sayso.ui.theme import Theme
 
 _MOST_REFUSALS = 4
@@ -125,12 +125,12 @@ class DocumentsPage(QWidget):
         self._unasked.clicked.connect(self._save_switch)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if _paths_in(event.mimeData()):
+        if paths_in(event.mimeData()):
             _accept_as_copy(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
         _accept_as_copy(event)
-        self._add(_paths_in(event.mimeData()))
+        self._add(paths_in(event.mimeData()))
 
     async def _load(self) -> None:
         self._progress.show_progress(self._documents.progress)
@@ -221,10 +221,6 @@ class DocumentsPage(QWidget):
             section = self._settings.read().documents
             self._settings.update(documents=replace(section, add_passages=self._unasked.isChecked()))
         self._loader.request()
-
-
-def _paths_in(data: QMimeData) -> list[str]:
-    return [url.toLocalFile() for url in data.urls() if url.isLocalFile()]
 
 
 def _accept_as_copy(event: QDropEvent) -> None:
