@@ -11,8 +11,9 @@ import pytest
 
 from sayso.errors import SaysoError
 from sayso.models.discovery import find_servers, presets_with_keys
-from sayso.models.local.server import fitting_context
+from sayso.models.local.server import Server, fitting_context
 from sayso.settings.schema import Provider
+from tests.support.chat import eventually
 from tests.support.hub import Hub
 
 MODEL = "local:maker/tiny/tiny.gguf"
@@ -83,6 +84,20 @@ async def test_a_run_downloads_nothing_by_itself(chat, local, hub):
     failed = await chat.ask(base_url="http://localhost:0/v1", model=MODEL)
 
     assert (failed.failure, hub.starts) == ("setup", [])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in is a script")
+async def test_a_server_that_ignores_signals_is_ended(tmp_path):
+    program, log = tmp_path / "llama-server", tmp_path / "log"
+    program.write_text("#!/bin/sh\ntrap '' TERM INT HUP; echo $$; exec sleep 600")
+    program.chmod(0o755)
+    starting = asyncio.create_task(Server(str(program), program, log, os.environ).start())
+    await eventually(lambda: log.exists() and log.read_text())
+
+    starting.cancel()
+    await asyncio.wait([starting])
+
+    assert not psutil.pid_exists(int(log.read_text()))
 
 
 def test_the_context_fits_the_memory(monkeypatch):

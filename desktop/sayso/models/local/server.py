@@ -18,8 +18,9 @@ _CONTEXTS = (16_384, 8_192, 4_096)
 _BYTES_PER_TOKEN = 200_000  # of cache; models up to 8B need from 130,000 to 200,000
 _OVERHEAD = 600_000_000
 _PASSED_ON = ("PATH", "HOME", "SYSTEMROOT", "TEMP", "TMP", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES")
-# The shell's input ends when Sayso does, however that happens, and the server is then ended too.
-_LIFELINE = 'exec 3<&0; "$@" & server=$!; (read end <&3; kill $server) & wait $server'
+# The shell's input ends when Sayso does, however that happens, and its process group is then killed.
+# The server has nothing to save, and would put off a polite signal until its prompt is read.
+_LIFELINE = 'exec 3<&0; (read end <&3; kill -9 0) & exec "$@" 3<&- </dev/null'
 _PROBE = {
     "messages": [{"role": "user", "content": "Hello"}],
     "tools": [{"type": "function", "function": {"name": "probe_tool", "description": "", "parameters": {}}}],
