@@ -142,6 +142,17 @@ async def test_a_cancelled_request_does_not_shift_the_answers(embeddings):
     assert await embeddings.embed(["second"]) == expected
 
 
+async def test_a_model_that_is_slow_to_answer_is_waited_for(embeddings, monkeypatch):
+    monkeypatch.setattr("sayso.knowledge.search.index.PATIENCE", 0.01)
+    index = Index(embeddings)
+    await index.change([Entry("pets", "Puppies need their vaccinations.")])
+    await index.complete()
+    (worker := workers()[0]).suspend()
+    asyncio.get_running_loop().call_later(0.2, worker.resume)
+
+    assert [hit.key for hit in await index.search("young dog immunisation", 5)] == ["pets"]
+
+
 async def test_a_crash_leaves_keywords(embeddings):
     index = Index(embeddings)
     await index.change([Entry("mail", "Send an email.")])

@@ -84,9 +84,8 @@ def test_a_pdf_is_found_by_its_meaning(workspace, monkeypatch):
 
     assert sayso("docs", "add", workspace).stdout.startswith("Indexed 2 files")
 
-    # On a busy machine the first searches give up waiting for the model, and go by keywords.
-    answers = sayso("docs", "search", input="young dog immunisation\n" * 10).stdout.splitlines()
-    assert json.loads(answers[-1])[0]["path"].endswith("pets.pdf")
+    answer = sayso("docs", "search", input="young dog immunisation\n").stdout
+    assert json.loads(answer)[0]["path"].endswith("pets.pdf")
 
 
 def test_a_script(result_of):

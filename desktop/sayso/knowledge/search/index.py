@@ -17,7 +17,8 @@ from sayso.knowledge.search.store import Entry, Floats, Store
 
 T = TypeVar("T")
 
-PATIENCE = 3.0  # seconds that a search waits for a model that is on disk, and for missing vectors
+PATIENCE = 3.0  # seconds that a search waits for entries that are still being indexed
+_HUNG = 60.0  # seconds for a model that is on disk; a busy machine must not change the results
 _BATCH, _PROSE_BATCH = 16, 4  # small, since a query queues behind one
 _CANDIDATES = 40
 
@@ -144,7 +145,7 @@ class Index:
     async def _query_vectors(self, query: Query) -> Floats:
         """Those of its views, then those of its words; or none."""
         with suppress(NoEmbeddings, TimeoutError):
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(_HUNG):
                 ready = bool(query.views) and await self._embedder.ready()
             if ready:
                 if self._filled != self._changes and not self._paused:
@@ -152,7 +153,7 @@ class Index:
                     await asyncio.wait([self._keep_filling()], timeout=0 if waited_before else PATIENCE)
                 texts = query.views + query.words if self._catalog else query.views
                 new = [text for text in dict.fromkeys(texts) if text not in self._word_vectors]
-                async with asyncio.timeout(PATIENCE):
+                async with asyncio.timeout(_HUNG):
                     fresh = dict(zip(new, await self._embed(new), strict=True))
                 return np.array(
                     [fresh[text] if text in fresh else self._word_vectors[text] for text in texts]
