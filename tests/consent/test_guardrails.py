@@ -58,8 +58,33 @@ def test_secrets_are_masked(template):
 
 
 @pytest.mark.parametrize(
+    "template",
+    [
+        "DB_PASSWORD={}\nDB_HOST=db",
+        "db:\r\n  password: {}\r\n",
+        'password = "{}"',
+        '{{"user": "ann", "password": "{}"}}',
+        "Server=db;Pwd={};",
+        "<password>{}</password>",
+        "name,password\nann,{}\n",
+    ],
+)
+@pytest.mark.parametrize("password", ["correcthorsebattery", "Blue-Otter!", "MySecretPhrase"])
+def test_a_password_needs_no_digit(template, password):
+    assert MASK.sub("#", masked(template.format(password))) == template.format("#")
+
+
+@pytest.mark.parametrize(
     "text",
     [
+        "password: SecretStr",
+        "password = credentials",
+        "connect(user=user, password=credential)",
+        "password=settings.database.secret",
+        "def login(user: str, password: SecretString):",
+        'labels = {"password": "Password", "old_password": "current-password"}',
+        'password: "********"',
+        "Password: whatever you chose at sign-up",
         'password = request.form["password1"]',
         "api_key = os.environ.get('OPENAI_API_KEY')",
         "token = make_token_for_user_v2(user)",

@@ -59,6 +59,9 @@ _NO_SECRET = re.compile(
 _PART = r"(?:[a-z]{1,16}+|[A-Z]{1,16}+)(?:25519|256|384|509|512|\d{0,2})|\d"
 _VARIABLE = re.compile(rf"_*(?:{_PART})(?:[._]+(?:{_PART}))+\)*:?")
 _CLASS = re.compile(r"(?:[A-Z][a-z]+|[A-Z]{2,5})(?:25519|256|509|512|\d{0,2})(?:[A-Z][a-z]{2,}){2,}")
+_ABOUT_PASSWORDS = re.compile(r"pass[w_ -]|pwd|^(required|optional|password|\W+|(.)\2+)$", re.IGNORECASE)
+_VALUE_END = re.compile(r"[ \t]*(?:$|[\r\n]|</)|;|\\n")
+_WORDS = re.compile(r"[a-z_]+(?:\.[a-z_]+)+\)*:?|\w+[):]+", re.IGNORECASE)
 
 _HEADING = re.compile(rf"""[\w ]*{_NAME}""", re.IGNORECASE)
 _TITLE = r'"?\w[\w ?()*]*+"?'
@@ -90,7 +93,7 @@ def _hide_assigned(text: str, hide: Hide) -> Iterator[str]:
         position = match.start(group)  # a value that is no secret may hold one, near its end if it is bare
         if not match["quote"]:
             position = max(position, match.end() - 200)
-        if _is_secret(match[group], bool(match["password"])) and (match["quote"] or not _is_code(match)):
+        if _is_secret(match[group], bool(match["password"])) and (match["quote"] or _is_bare_value(match)):
             yield text[done : match.start(group)] + hide(match[group])
             done = position = match.end(group)
     yield text[done:]
@@ -98,12 +101,28 @@ def _hide_assigned(text: str, hide: Hide) -> Iterator[str]:
 
 def _is_secret(value: str, is_password: bool) -> bool:
     word = value.partition(" ")[0]
-    long_enough = len(word) >= (8 if is_password else 16)
-    return long_enough and bool(re.search(r"\d", word)) and not _NO_SECRET.match(value)
+    if len(word) < (8 if is_password else 16) or _NO_SECRET.match(value):
+        return False
+    return _has_digit(word) or (is_password and word == value and not _ABOUT_PASSWORDS.search(word))
+
+
+def _has_digit(text: str) -> bool:
+    return re.search(r"\d", text) is not None
+
+
+def _is_bare_value(match: re.Match[str]) -> bool:
+    """In YAML and the environment, a value needs no quotes."""
+    value, sign = match["bare"], match["sign"]
+    if _has_digit(value):
+        return not _is_code(match)
+    # Letters alone may be a variable, a type or the start of a sentence.
+    if sign.startswith(" ") or not _VALUE_END.match(match.string, match.end()) or _WORDS.fullmatch(value):
+        return False
+    return sign in ("=", ">") or len(value) >= 12 or not value.isalpha()
 
 
 def _is_code(match: re.Match[str]) -> bool:
-    """A variable or a type. In YAML and the environment, a value needs no quotes."""
+    """A variable or a type."""
     value, sign = match["bare"], match["sign"]
     if not _VARIABLE.fullmatch(value):
         return not match["password"] and bool(_CLASS.fullmatch(value))
