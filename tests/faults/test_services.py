@@ -7,6 +7,7 @@ import keyring
 import pytest
 from keyring.backend import KeyringBackend
 
+from sayso.errors import SaysoError
 from sayso.settings.schema import Provider
 from sayso.settings.servers import Server
 from tests.support.chat import eventually
@@ -85,6 +86,16 @@ class LockableKeyring(KeyringBackend):
 
     def set_password(self, service, name, password):
         raise keyring.errors.KeyringLocked("Failed to unlock the collection!")
+
+    def delete_password(self, service, name):
+        raise keyring.errors.KeyringLocked("Failed to unlock the collection!")
+
+
+async def test_a_key_that_a_locked_keyring_keeps_is_named(chat, monkeypatch):
+    monkeypatch.setattr("keyring.core._keyring_backend", LockableKeyring())
+
+    with pytest.raises(SaysoError, match=r"still in it\. Delete https://models\.example/v1 of "):
+        chat.engine.keys.forget("https://models.example/v1")
 
 
 async def test_a_locked_keyring_is_named_and_retry_works_once_it_is_open(chat, model, home, monkeypatch):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
+from sayso.errors import SaysoError
+
 # Local servers are given words such as "lm-studio" for a key, and those may stand in any file.
 _PLACEHOLDER = re.compile(r"[a-z-]{,11}")
 
@@ -50,11 +52,18 @@ class Keys:
         return True
 
     def forget(self, name: str) -> None:
+        """Raises SaysoError if the keyring is locked, so call it after all else is removed."""
         import keyring
 
         self._held.pop(name, None)
-        with suppress(keyring.errors.KeyringError):
-            keyring.delete_password(self._service, name)
+        with suppress(keyring.errors.KeyringError):  # there is no such entry, or no keyring
+            try:
+                keyring.delete_password(self._service, name)
+            except keyring.errors.KeyringLocked:
+                raise SaysoError(
+                    "The keyring is locked, so the secret that is no longer used is still in it. "
+                    f"Delete {name} of {self._service} with your system's keyring app."
+                ) from None
 
     def mask(self, text: str, hide: Callable[[str], str] = lambda key: "[key hidden]") -> str:
         """Hide every key in use, for text that a server may have echoed one into."""

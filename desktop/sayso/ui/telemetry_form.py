@@ -83,11 +83,12 @@ class TelemetryForm(QWidget):
             self._jobs.status.say(ONLY_IN_MEMORY, "warning")
 
     def _file_headers(self, old: Telemetry, new: Telemetry, values: dict[str, str]) -> bool:
+        given = (name for name in new.headers if name in values)
+        stored = [self._keys.store(header_key(new.endpoint, name), values[name]) for name in given]
         for name in old.headers:
             if old.endpoint != new.endpoint or name not in new.headers:
                 self._keys.forget(header_key(old.endpoint, name))
-        given = (name for name in new.headers if name in values)
-        return False not in [self._keys.store(header_key(new.endpoint, name), values[name]) for name in given]
+        return all(stored)
 
 
 def _check(fields: dict[str, object], advice: str) -> None:

@@ -124,9 +124,9 @@ class Setup:
                 await server.link.sign_out()
 
         def forget() -> None:
-            for name in (*secret_names(server.server.launch), STORE_KEY):
-                server.secrets.forget(name)
             shutil.rmtree(server.token_folder, ignore_errors=True)
             self._records.forget(server.name)
+            for name in (*secret_names(server.server.launch), STORE_KEY):
+                server.secrets.forget(name)
 
         await asyncio.to_thread(forget)
