@@ -57,6 +57,18 @@ async def test_ordinary_queries_do_not_ask(postgres):
         assert (await postgres.query(sql)).status == "ok", sql
 
 
+@pytest.mark.parametrize(("width", "shown"), [(350, True), (351, False)])
+async def test_the_widest_table_that_is_previewed(postgres, width, shown):
+    columns = ", ".join(f"c{number} int" for number in range(width))
+    postgres.other.execute(f"CREATE TABLE wide ({columns}); INSERT INTO wide (c7) VALUES (1)")
+
+    preview = await postgres.propose("UPDATE wide SET c7 = 2 RETURNING *")
+
+    assert ("c7: 1 → 2" in preview.text) == shown
+    assert (await postgres.approve()).status == "ok"
+    assert postgres.other.execute("SELECT c7 FROM wide").fetchall() == [(2,)]
+
+
 async def test_values_keep_their_digits(postgres):
     sql = "SELECT 1.10, 12345678901234567890.5, 'infinity'::date, '1 month'::interval, ARRAY[1], 'NaN'::float"
 

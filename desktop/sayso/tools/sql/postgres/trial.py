@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import Any
 
 import psycopg
 from sqlglot.tokenizer_core import TokenType
@@ -120,7 +119,7 @@ class PostgresTrial:
     def _observe(self, pin: Pin) -> Effect:
         table, effect = self._table, Effect(reads_clock=self._write.reads_clock)
         self._connection.execute("SELECT setseed($1)", [int(pin.seed[:12], 16) / 16**12])
-        key = table.primary_key
+        key, width = table.primary_key, len(table.columns)
         rows: list[Row] = []
         returned = []
         size = 0
@@ -129,9 +128,9 @@ class PostgresTrial:
             self._results(cursor, self._in_fixed_order(self._write.instrumented(table, pin.clock)))
         ) as results:
             for result in results:
-                old, new = result[-2:]
-                rows.append((None, old and tuple(old), new and self._masked(old, new), False))
-                size += sum(map(len, filter(None, old or new)))
+                old, new = self._write.split(result, width)
+                rows.append((None, old, self._masked(old, new) if new and self._automatic else new, False))
+                size += sum(map(len, filter(None, old or new or ())))
                 if self._write.has_returning:
                     returned.append(result)
                 if len(rows) > MAX_CHANGED_ROWS or size > MAX_CHANGED_BYTES:
@@ -158,10 +157,10 @@ class PostgresTrial:
         write, table = self._write, self._table
         indexes = table.primary_key or range(len(table.columns))
         if write.verb != "INSERT":
-            parts = [f"sayso_before[{index + 1}]" for index in indexes]
+            parts = [f"sayso_before_{index}" for index in indexes]
         elif write.inserts_from_query and not write.reads_clock:
             indexes = indexes if set(indexes).isdisjoint(self._automatic) else range(len(table.columns))
-            parts = [f"sayso_after[{index + 1}]" for index in indexes if index not in self._automatic]
+            parts = [f"sayso_after_{index}" for index in indexes if index not in self._automatic]
         else:
             parts = []
         if not parts:
@@ -169,11 +168,12 @@ class PostgresTrial:
         order = ", ".join(f'octet_length({x}), {x} COLLATE "C"' for x in parts[:100])  # 9 before 10
         return f"WITH sayso_rows AS ({sql}) SELECT * FROM sayso_rows ORDER BY {order}"
 
-    def _masked(self, old: list[Any] | None, new: list[Any]) -> Values:
+    def _masked(self, old: Values | None, new: Values) -> Values:
+        masked = list(new)
         for index in self._automatic:
             if old is None or old[index] != new[index]:
-                new[index] = AUTOMATIC
-        return tuple(new)
+                masked[index] = AUTOMATIC
+        return tuple(masked)
 
     def _results(self, cursor: psycopg.Cursor[Values], sql: str) -> Generator[Values, None, None]:
         if len(self._bindings) == 1:

@@ -7,10 +7,12 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from sayso.tools.sql.backend import quoted
+from sayso.tools.sql.effects import Values
 from sayso.tools.sql.postgres.target import Column, TargetTable
 from sayso.tools.sql.statements import WRITES, Edit, edited, parse, tokens_of, written_table
 
 OWN_COLUMNS = "sayso_"  # the start of the name of each column that this adds
+MAX_COLUMNS = 350  # a result holds at most 1,664: with RETURNING *, four for each, and 200 to sort by
 
 _CLOCK_CALLS = {
     **dict.fromkeys(
@@ -84,28 +86,36 @@ class Write:
         return found | (set(names) - set(listed))
 
     def instrumented(self, table: TargetTable, clock: float | None) -> str:
-        """Its last two columns are the row before and after, each an array of text or NULL."""
-        target = self._alias
-        row = _array(target, table)
+        """Its last columns are the row before and after, as text. `split` tells them apart."""
+        if not 0 < len(table.columns) <= MAX_COLUMNS:
+            raise NoPreview(f"Only a table of 1 to {MAX_COLUMNS} columns can be shown.")
+        row = _values(self._alias, table)
         edits = list(self._pins(clock))
-        end = self._tokens[-1].end + 1
         if self.verb == "UPDATE":
             edits += self._join_old_rows(table)
-            before, after = "sayso_old.sayso_row", row
+            added = [*_named("before", [f"sayso_{n}" for n in range(len(row))]), *_named("after", row)]
         elif self.verb == "DELETE":
-            before, after = row, "NULL"
+            added = _named("before", row)
         else:
-            before, after = self._row_in_the_way(table), row
-        returning = (
-            f"{',' if self.has_returning else ' RETURNING'} {before} sayso_before, {after} sayso_after"
-        )
-        return edited(self._sql[:end], edits) + returning
+            added = [f"{self._row_in_the_way(table)} sayso_replaced", *_named("after", row)]
+        statement = edited(self._sql[: self._tokens[-1].end + 1], edits)
+        return f"{statement}{',' if self.has_returning else ' RETURNING'} {', '.join(added)}"
+
+    def split(self, result: Values, width: int) -> tuple[Values | None, Values | None]:
+        """One of the statement's results, as the row before and after."""
+        if self.verb == "UPDATE":
+            return result[-2 * width : -width], result[-width:]
+        if self.verb == "DELETE":
+            return result[-width:], None
+        replaced = result[-width - 1]
+        return replaced and tuple(replaced), result[-width:]
 
     def _join_old_rows(self, table: TargetTable) -> list[Edit]:
         """Joined by their place on disk, which also serves when there is no key or the key changes."""
+        values = ", ".join(f"{x} sayso_{n}" for n, x in enumerate(_values("sayso_source", table)))
         old = (
-            f"(SELECT tableoid, ctid, {_array('sayso_source', table)} FROM {table.name} sayso_source) "
-            "sayso_old (sayso_table, sayso_place, sayso_row)"
+            f"(SELECT tableoid sayso_table, ctid sayso_place, {values} FROM {table.name} sayso_source) "
+            "sayso_old"
         )
         same = f"{self._alias}.ctid = sayso_place AND {self._alias}.tableoid = sayso_table"
         clauses = self._clauses()
@@ -150,7 +160,8 @@ class Write:
         same = " AND ".join(
             f"sayso_old.{x} = {self._alias}.{x}" for x in (_spelled(key.this) for key in keys)
         )
-        return f"(SELECT {_array('sayso_old', table)} FROM {table.name} sayso_old WHERE {same})"
+        values = ", ".join(f"{x}::text" for x in _values("sayso_old", table))
+        return f"(SELECT ARRAY[{values}] FROM {table.name} sayso_old WHERE {same})"
 
     def _pins(self, clock: float | None) -> Iterator[Edit]:
         """With a clock, edits that fix the time and draw UUIDs from the seeded random numbers."""
@@ -172,8 +183,13 @@ class Write:
                 yield token.start, end, f"(SELECT '{moment}'::timestamptz::{kind} AS \"{word}\")"
 
 
-def _array(alias: str, table: TargetTable) -> str:
-    return f"ARRAY[{', '.join(f'{alias}.{quoted(column.name)}::text' for column in table.columns)}]::text[]"
+def _values(alias: str, table: TargetTable) -> list[str]:
+    return [f"{alias}.{quoted(column.name)}" for column in table.columns]
+
+
+def _named(side: str, values: list[str]) -> list[str]:
+    """A column each: arrays would take as long to write and parse as the statement takes to run."""
+    return [f"{value}::text sayso_{side}_{n}" for n, value in enumerate(values)]
 
 
 def _is_default(node: exp.Expr) -> bool:
