@@ -49,6 +49,8 @@ async def test_triggers_and_cascades_are_on_the_card(sqlite):
     await sqlite.reject()
     deleting = await sqlite.propose("DELETE FROM slots WHERE id = 87")
     assert ("waitlist (by cascade)", "C-1041 (deleted)", "client", "C-1041", "") in deleting.table.rows
+    assert deleting.summary == "Delete 2 rows from clinic"
+    assert deleting.table.note == "slots: 1 deleted; waitlist: 1 deleted."
 
 
 async def test_times_random_values_and_keys_do_not_stand_in_the_way(sqlite, an_hour_passes):
@@ -184,7 +186,7 @@ async def test_a_run_of_files_and_rows_is_undone_whole_or_not_at_all(sqlite, cha
 async def test_a_table_that_exists_already_is_no_schema_change(sqlite):
     preview = await sqlite.propose("CREATE TABLE IF NOT EXISTS slots (a); INSERT INTO slots VALUES (1, 'x')")
 
-    assert (preview.summary, preview.undoable) == ("Change 1 row in clinic", True)
+    assert (preview.summary, preview.undoable) == ("Add 1 row to clinic", True)
 
 
 async def test_full_text_rows_are_shown_and_other_indexes_named(sqlite, chat):

@@ -1,5 +1,6 @@
 """An effect as its approval card shows it, and as the model hears of it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
@@ -11,7 +12,7 @@ from sayso.journal.values import Preview, Table
 from sayso.text import count, shorten, visible_line
 from sayso.tools.contract import Result
 from sayso.tools.sql.backend import Request
-from sayso.tools.sql.effects import AUTOMATIC, Effect, Pin, Row, TableEffect, digest, identical
+from sayso.tools.sql.effects import AUTOMATIC, Effect, Pin, Row, TableEffect, Values, digest, identical
 from sayso.tools.sql.results import Cell, cell
 
 CARD_ROWS = 200
@@ -21,6 +22,10 @@ CELL_LENGTH = 400
 _COLUMNS = ("Table", "Row", "Column", "Before", "After")
 _PAST = {"INSERT": "added", "UPDATE": "updated", "DELETE": "deleted"}
 _ABSENT = ""
+_ALWAYS_IN_VIEW = 4  # lines; a small window scrolls the rest away
+_NAMING = re.compile(r"(name|title|subject|label)$", re.IGNORECASE)
+# What a card proposes, and what was done.
+_WORDS = {"INSERT": ("Add", "Added", "to"), "DELETE": ("Delete", "Deleted", "from")}
 
 Line = tuple[str, str, str, Cell, Cell]
 
@@ -39,7 +44,10 @@ def card(effect: Effect, request: Request, name: str, place: str, pin: Pin) -> P
         basis["statement"] = digest([place, request.sql, repr(request.bindings)])
     notes = []
     if shown < effect.row_count:
-        notes.append(f"Showing {shown:,} of {count(effect.row_count, 'row')}. {_tally(effect)}.")
+        notes.append(f"Showing {shown:,} of {count(effect.row_count, 'row')}.")
+    mixed = sum(len(table.verbs) for table in effect.tables) > 1
+    if notes or (mixed and len(lines) > _ALWAYS_IN_VIEW):
+        notes.append(f"{_tally(effect)}.")
     if effect.reads_clock and lines:
         notes.append("Values made from the time are set when it runs.")
     note = " ".join(notes)
@@ -47,7 +55,7 @@ def card(effect: Effect, request: Request, name: str, place: str, pin: Pin) -> P
     if not lines:
         text = "No row would change." if effect.is_idle else "No rows can be shown for this."
     return Preview(
-        summary=_headline(effect, name, "Change", "Run"),
+        summary=_headline(effect, name, done=False),
         text=text,
         shape="table" if lines else "text",
         lead=lead_of(request),
@@ -61,7 +69,7 @@ def card(effect: Effect, request: Request, name: str, place: str, pin: Pin) -> P
 
 
 def outcome(effect: Effect, name: str, *, nested: bool) -> Result:
-    title = _headline(effect, name, "Changed", "Ran")
+    title = _headline(effect, name, done=True)
     sentences = [title, _tally(effect), shorten("; ".join(effect.reports), 500)]
     text = " ".join(f"{sentence}." for sentence in sentences if sentence)
     if not effect.returned.columns:
@@ -86,10 +94,14 @@ def _literal(value: Any) -> str:
     return msgspec.json.encode(_excerpt(shown, 0) if isinstance(shown, str) else shown).decode()
 
 
-def _headline(effect: Effect, name: str, change: str, run: str) -> str:
+def _headline(effect: Effect, name: str, *, done: bool) -> str:
+    change, run = ("Changed", "Ran") if done else ("Change", "Run")
     rows = count(effect.row_count, "row")
     if effect.changes_schema:
         return f"{change} the schema{f' and {rows}' if effect.tables else ''} of {name}"
+    verbs = {verb for table in effect.tables for verb in table.verbs}
+    if effect.counted and len(verbs) == 1 and (words := _WORDS.get(verbs.pop())):
+        return f"{words[done]} {rows} {words[2]} {name}"
     if effect.tables:
         return f"{change} {'' if effect.counted else 'at least '}{rows} in {name}"
     if effect.is_idle:
@@ -126,9 +138,15 @@ def _label(table: TableEffect, row: Row) -> str:
     parts = [values[index] for index in table.key] or ([f"#{key}"] if isinstance(key, int) else [])
     name = shorten(", ".join("NULL" if x is None else str(cell(x)) for x in parts if x != AUTOMATIC), 80)
     if before and after:
-        return name or "row"
+        return " · ".join(filter(None, (name, _known_as(table, before)))) or "row"
     state = "new" if after else "deleted"
     return f"{name} ({state})" if name else f"{state} row"
+
+
+def _known_as(table: TableEffect, values: Values) -> str:
+    """Nobody knows a track or a customer by its key."""
+    naming = (x for n, x in enumerate(values) if n not in table.key and _NAMING.search(table.columns[n]))
+    return shorten(" ".join([x for x in naming if isinstance(x, str)][:2]), 60)
 
 
 def _differences(columns: Sequence[str], row: Row) -> list[tuple[str, Cell, Cell]]:

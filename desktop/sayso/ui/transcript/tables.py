@@ -24,6 +24,7 @@ _LONGEST_CELL = 2_000
 _PAD = 9
 _CHIP_PAD = 5
 _ARROW = 24
+_PLACES_SHARE = 0.7
 _NULL = "empty"
 
 
@@ -108,6 +109,7 @@ class _Grid(QTableView):
         header.setHighlightSections(False)
         header.setStretchLastSection(True)
         self._widest = widest
+        self._widths: list[int] = []  # that the columns would like
         self._suit_font()
         theme.changed.connect(self._suit_font)
         theme.changed.connect(self.fit)
@@ -115,11 +117,13 @@ class _Grid(QTableView):
     def _suit_font(self) -> None:
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 14)
         measure = self.fontMetrics().horizontalAdvance
+        self._widths = []
         for column, title in enumerate(self.cells.columns[:100]):
             texts = {_shown(row[column])[:60] for row in self.cells.rows[:_SAMPLE]}
             longest = sorted(texts, key=len)[-3:]
             width = max(measure(title[:60]) + 14, *map(measure, longest), 0)
-            self.setColumnWidth(column, min(width + 2 * _PAD + 8, self.theme.scaled(self._widest)))
+            self._widths.append(min(width + 2 * _PAD + 8, self.theme.scaled(self._widest)))
+            self.setColumnWidth(column, self._widths[-1])
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -170,7 +174,7 @@ class ChangeTable(_Grid):
 
     def __init__(self, theme: Theme, table: Table) -> None:
         rows = [(*row[:-2], _in_words(*row[-2:])) for row in table.rows]
-        super().__init__(theme, "Changes", (*table.columns[:-2], "Change"), rows, 170)
+        super().__init__(theme, "Changes", (*table.columns[:-2], "Change"), rows, 280)
         self.table = table
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setItemDelegateForColumn(len(table.columns) - 2, _ChangeDelegate(self))
@@ -178,6 +182,14 @@ class ChangeTable(_Grid):
         self.horizontalHeader().sectionResized.connect(self.fit, Qt.ConnectionType.QueuedConnection)
         self.verticalScrollBar().valueChanged.connect(self.fit)
         self.fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The columns that say where a change is must leave room for the change."""
+        places = self._widths[:-1]
+        share = min(_PLACES_SHARE * self.width() / max(sum(places), 1), 1)
+        for column, width in enumerate(places):
+            self.setColumnWidth(column, round(width * share))
+        super().resizeEvent(event)
 
     def fit(self) -> None:
         line, width = (
