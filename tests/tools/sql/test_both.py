@@ -254,6 +254,31 @@ async def test_a_script_hands_rows_to_a_write_intact(desk, chat):
 
     desk.start("run_python", code=code)
 
-    assert (await chat.card()).approval.preview.summary == "Change 300 rows in clinic"
+    assert (await chat.card()).approval.preview.summary == "Add 300 rows to clinic"
     await desk.approve()
     assert desk.rows("SELECT * FROM new_bills") == desk.rows("SELECT * FROM old_bills")
+
+
+async def test_numbers_with_a_fraction_are_bound_as_numbers(desk, chat):
+    desk.other.execute("CREATE TABLE bills (id int PRIMARY KEY, total numeric(8, 2))")
+    desk.other.execute("INSERT INTO bills VALUES (1, 1.25)")
+    code = (
+        "rows = sql_query('clinic', 'SELECT * FROM bills')\n"
+        "sql_execute('clinic', 'UPDATE bills SET total = :total * 2 WHERE id = :id', rows)"
+    )
+    desk.start("run_python", code=code)
+    await chat.card()
+    await desk.approve()
+
+    raised = await desk.query("SELECT round(total * :rate, 2) FROM bills", parameters={"rate": 1.1})
+
+    assert raised.result.endswith("[2.75]")
+
+
+async def test_an_updated_row_is_called_by_its_name(desk):
+    desk.other.execute("CREATE TABLE staff (id int PRIMARY KEY, first_name text, last_name text, room text)")
+    desk.other.execute("INSERT INTO staff VALUES (7, 'Ann', 'Lee', 'A')")
+
+    preview = await desk.propose("UPDATE staff SET room = 'B'")
+
+    assert preview.table.rows == (("staff", "7 · Ann Lee", "room", "A", "B"),)

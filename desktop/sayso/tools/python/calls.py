@@ -13,6 +13,7 @@ import msgspec
 from sayso.journal.values import Json
 from sayso.text import shorten
 from sayso.tools.contract import CallContext, Outcome, Tool
+from sayso.tools.sql.results import DECIMAL
 
 BY_NAME = "call_tool"  # call_tool("name", …), for a name that Python cannot spell
 
@@ -64,6 +65,8 @@ def bind(name: str, positional: tuple[Any, ...], keywords: Json, context: CallCo
     unknown = [x for x in given if x not in names]
     if unknown and tool.schema.get("additionalProperties") is False:
         raise TypeError(f"{name}() has no argument {', '.join(unknown)}. {usage}")
+    if tool.name in ("sql_query", "sql_execute") and "parameters" in given:
+        given["parameters"] = _keeping_decimals(given["parameters"])
     try:
         arguments = {
             x: _as_json(value)
@@ -85,6 +88,15 @@ def _is_all_arguments(value: object, names: list[str], properties: Json) -> bool
 
 def _takes_null(schema: object) -> bool:
     return not isinstance(schema, dict) or "null" in schema.get("type", "null")
+
+
+def _keeping_decimals(parameters: object) -> object:
+    """As text, the database would have to guess their type."""
+    if isinstance(parameters, list):
+        return [_keeping_decimals(row) if isinstance(row, dict) else row for row in parameters]
+    if isinstance(parameters, dict):
+        return {name: {DECIMAL: str(x)} if isinstance(x, Decimal) else x for name, x in parameters.items()}
+    return parameters
 
 
 def _as_json(value: object) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Protocol
 
 import msgspec
@@ -11,7 +12,7 @@ from sayso.journal.values import Json
 from sayso.tools.contract import ToolError
 from sayso.tools.sql.effects import Effect, Pin
 from sayso.tools.sql.jobs import Job
-from sayso.tools.sql.results import BLOB, Rows
+from sayso.tools.sql.results import BLOB, DECIMAL, Rows
 
 QUERY_SECONDS = 30.0
 WRITE_SECONDS = 120.0
@@ -54,12 +55,12 @@ class Request:
 def _bound(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    if list(value) != [BLOB]:
+    if list(value) not in ([BLOB], [DECIMAL]):
         return msgspec.json.encode(value).decode()
     try:
-        return bytes.fromhex(value[BLOB])
-    except (TypeError, ValueError):
-        raise ToolError(f'"{BLOB}" takes hex digits.') from None
+        return bytes.fromhex(value[BLOB]) if BLOB in value else Decimal(str(value[DECIMAL]))
+    except (TypeError, ValueError, ArithmeticError):
+        raise ToolError(f'"{BLOB}" takes hex digits, and "{DECIMAL}" a number.') from None
 
 
 class Trial(Protocol):

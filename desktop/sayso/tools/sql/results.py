@@ -21,6 +21,7 @@ SCRIPT_ROWS, SCRIPT_BYTES = 200_000, 100_000_000
 
 # Arguments are JSON, in which bytes would silently become text. {"$blob": "00ff"} makes the round trip.
 BLOB = "$blob"
+DECIMAL = "$decimal"  # the same for an exact number
 
 Cell = str | int | float | bool | None
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
+from decimal import Decimal
 from itertools import chain
 
 from sayso.settings.keys import Keys
@@ -60,7 +61,7 @@ class Postgres:
             return vet(connection, sql).concern
 
     def query(self, request: Request, rows: Rows, job: Job, *, approved: bool) -> None:
-        sql, (values,) = numbered(request)
+        sql, (values,) = numbered(_like_literals(request))
         with self._reading(job) as connection:
             if not approved and (concern := vet(connection, sql).concern):
                 raise ToolError(f"{concern} It was not run, since nobody has approved that.")
@@ -78,7 +79,16 @@ class Postgres:
         from sayso.tools.sql.postgres.trial import PostgresTrial
 
         with connect(self._address, self._keys, job, backend.WRITE_SECONDS, read_only=False) as connection:
-            yield PostgresTrial(connection, request)
+            yield PostgresTrial(connection, _like_literals(request))
 
     def _reading(self, job: Job) -> AbstractContextManager[Connection]:
         return connect(self._address, self._keys, job, backend.QUERY_SECONDS, read_only=True)
+
+
+def _like_literals(request: Request) -> Request:
+    """1.1 in a statement is a numeric. Bound as a float, it would make money inexact and round(x, 2) fail."""
+    rows = [
+        {name: Decimal(repr(x)) if isinstance(x, float) else x for name, x in row.items()}
+        for row in request.bindings
+    ]
+    return Request(request.sql, rows)

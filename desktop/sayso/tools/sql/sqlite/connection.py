@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from decimal import Decimal
 from typing import Any
 
 import apsw
@@ -25,7 +26,12 @@ _UNIX_EPOCH = 210_866_760_000_000  # in milliseconds of the Julian calendar
 
 
 def bindable(row: Json) -> Json:
-    return {name: msgspec.json.encode(x).decode() if isinstance(x, list) else x for name, x in row.items()}
+    return {name: _as_stored(x) if isinstance(x, list | Decimal) else x for name, x in row.items()}
+
+
+def _as_stored(value: list[Any] | Decimal) -> str:
+    """SQLite has neither type. A numeric column turns such text into a number."""
+    return str(value) if isinstance(value, Decimal) else msgspec.json.encode(value).decode()
 
 
 @contextmanager
