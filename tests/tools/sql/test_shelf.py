@@ -14,6 +14,7 @@ from sayso.tools.contract import ToolError
 from sayso.tools.sql import results
 from sayso.tools.sql.addresses import adopt_database
 from sayso.tools.sql.backend import Request
+from sayso.tools.sql.drafts import suggest
 from sayso.tools.sql.results import Rows, csv_text
 from sayso.tools.sql.shelf import Shelf
 from tests.support.postgres import PASSWORD
@@ -150,3 +151,9 @@ def test_exported_cells_stay_text():
     cells = [cell for (cell,) in csv.reader(io.StringIO(csv_text(table)))]
 
     assert cells == ["'=name", "'=1+1", "' @SUM(A1)", "'-2+3", 'a,"b"\nc', "-2", "-1.50", ""]
+
+
+def test_a_parameter_is_named_in_words():
+    found = suggest("""SELECT * FROM t WHERE InvoiceDate > '2022' AND "Unit Price" < 2""", "sqlite", {})
+
+    assert [x.parameter.name for x in found] == ["invoice_date", "unit_price"]

@@ -78,6 +78,7 @@ def _name_for(value: exp.Expr) -> str:
     if not isinstance(user, (*_COMPARISONS, exp.Between)):
         return ""
     column = user.find(exp.Column)
-    name = re.sub(r"^[^a-z]+|[^a-z0-9_]", "", column.name.lower())[:40] if column else ""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])| ", "_", column.name) if column else ""
+    name = re.sub(r"^[^a-z]+|[^a-z0-9_]", "", words.lower())[:40]
     ending = {"low": "_from", "high": "_to"}.get(value.arg_key or "", "")
     return f"{name or 'value'}{ending}"
