@@ -108,10 +108,11 @@ async def test_the_rest_of_the_users_git_settings_stay_out(terminal, repository,
     assert "sam@example.com" in result and "made-up" not in result
 
 
-async def test_a_folder_rename_that_the_overlay_refuses_is_explained(terminal, repository):
+@pytest.mark.parametrize("command", ["git mv d e", "git mv d e; seq 30"])
+async def test_a_folder_rename_that_the_overlay_refuses_is_explained(terminal, repository, command):
     outside(repository, "mkdir d; touch d/a; git add d")
 
-    assert "plain `mv` works" in await terminal.unasked("git mv d e")
+    assert "plain `mv` works" in await terminal.unasked(command)
 
 
 async def test_a_library_is_not_masked_for_its_names(terminal, workspace):

@@ -12,6 +12,10 @@ from sayso.tools.shell.sandbox import Aftermath, Scene
 
 ASK_FOR_MORE = "If it needs more, call again with unconfined=true, which asks the user first."
 
+_NO_RENAME = (
+    "cannot rename an existing folder in one step, though plain `mv` works unless it is read-only "
+    "(for git, then `git add -A`)"
+)
 _SIGNS = {
     "has no network, not even this machine's servers": (
         r"network is unreachable|could not resolve|name resolution|name or service not known|EAI_AGAIN"
@@ -19,9 +23,7 @@ _SIGNS = {
         r"|dns error|network (connectivity is|was) disabled|no matching distribution|is the server running"
     ),
     "lets a command write only in the workspace": r"read-only file system|EROFS",
-    "cannot rename an existing folder in one step, though plain `mv` works unless it is read-only": (
-        r"cross-device link|EXDEV|mv: cannot remove"
-    ),
+    _NO_RENAME: r"cross-device link|EXDEV|mv: cannot remove",
     "limits disk space": r"no space left on device|file too large|file size limit exceeded",
     "limits memory": r"MemoryError|cannot allocate|out of memory|memory exhausted|bad_alloc",
     "limits processes": r"fork: .*resource temporarily unavailable|can't start new thread",
@@ -47,6 +49,8 @@ def sandbox_notes(aftermath: Aftermath, scene: Scene) -> list[str]:
     if aftermath.ending.code or output.count("\n") <= 10:
         causes += [cause for cause, signs in _SIGNS.items() if re.search(signs, output, re.IGNORECASE)]
         causes += _things_missed(output, scene)
+    elif "Invalid cross-device link" in output:  # hardly ever quoted, and a baffling failure
+        causes.append(_NO_RENAME)
     notes = [f"The sandbox may be the cause: it {'; it '.join(causes)}."] if causes else []
     if lost := list(islice(_written_elsewhere(aftermath, scene), 100)):
         notes.append(f"The sandbox discarded what was written outside the workspace: {some_of(lost)}.")

@@ -123,7 +123,7 @@ def _conclude(
         warnings.append("The changes are too large to show in full.")
     digest = fingerprint(changes)
     preview = Preview(
-        f"Change {report.extent()} with {shorten(command, 60)}",
+        f"Change {report.extent()} with “{shorten(command, 40)}”",
         text,
         "diff",
         _lead(command, ending.output),
