@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMenu
 
 from sayso.ui.transcript.batch_card import BatchCard
 from sayso.ui.transcript.card import Card
@@ -114,3 +115,26 @@ def test_a_row_with_a_planted_destination_is_ticked_only_by_hand(sayso, model, w
     sayso.see("not from you")
     assert sayso.find("Approve 3")
     assert len(sayso.widgets(BatchCard)) == 1
+
+
+def test_a_batch_offers_the_rule_that_covers_every_row(sayso, model, workspace):
+    def writes(*names):
+        return calls(*(("write_file", {"path": name, "content": "x"}) for name in names))
+
+    def offers_rule():
+        return any(x.accessibleName() == "Allow without asking" for x in sayso.widgets())
+
+    model.script(writes("a/1", "a/2", "a/3"), writes("a/4"), writes("b/1", "b/2", "c/1"))
+    sayso.send("Write them")
+    sayso.ready_button("Approve 3")
+    click_tick(sayso, 0)
+    assert not offers_rule()
+    click_tick(sayso, 0)
+    sayso.click("Allow without asking")
+    (menu,) = sayso.widgets(QMenu)
+    next(x for x in menu.actions() if x.text() == "Allow write_file in a/ always").trigger()
+
+    sayso.until((workspace / "a/4").exists)
+    assert sorted(path.name for path in (workspace / "a").iterdir()) == ["1", "2", "3", "4"]
+    sayso.ready_button("Approve 3")
+    assert not offers_rule()

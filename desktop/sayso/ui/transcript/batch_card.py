@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit
 from sayso.agent.decisions import Decision
 from sayso.journal import events as ev
 from sayso.journal.state import Call
+from sayso.journal.values import Offer
 from sayso.text import count, shorten
 from sayso.ui.controls import STRETCH, Button, Label, across, box, down
 from sayso.ui.transcript.call_list import CallList, is_suspect
@@ -20,6 +21,8 @@ _VERBS = {
     "delete_file": ("Delete", "Deleted", "item"),
     "write_file": ("Write", "Wrote", "file"),
     "edit_file": ("Edit", "Edited", "file"),
+    "sql_execute": ("Make", "Made", "database change"),
+    "fetch_url": ("Fetch", "Fetched", "page"),
 }
 
 
@@ -176,24 +179,39 @@ class BatchCard(CardFrame):
         self._scope.say(
             f"The filter hides {count(hidden, 'row')}, which will keep waiting." if hidden else ""
         )
+        # A rule is offered only when the user is about to approve every row, and it covers them all.
+        self._show_offers(_shared_offers([*self._cards.values()]) if ticked == len(self._cards) else ())
 
-    def _approve(self) -> None:
+    def _approve(self, offer: Offer | None = None) -> None:
         rows = self._reviewed()
+        if offer:
+            if not (self._are_current(rows) and self._link.approve(rows[0].id, offer=offer)):
+                return
+            rows = rows[1:]
         self._decide(rows, [Decision(x.id, "approve" if self._is_ticked(x) else "reject") for x in rows])
 
     def _reject(self) -> None:
         rows = self._reviewed()
         self._decide(rows, [Decision(call.id, "reject", note=self._note.text()) for call in rows])
 
+    def _are_current(self, rows: list[Call]) -> bool:
+        return bool(rows) and all(
+            call.awaits_approval and call.approval is self._cards[call] for call in rows
+        )
+
     def _decide(self, rows: list[Call], decisions: list[Decision]) -> None:
-        current = all(call.awaits_approval and call.approval is self._cards[call] for call in rows)
-        if rows and current and self._link.decide(decisions):
+        if self._are_current(rows) and self._link.decide(decisions):
             for call in rows:  # if it comes back with a fresh preview, it is judged afresh
                 self._ticks.pop(call, None)
             self._review()
             self._note.clear()
             self._filter.clear()
             self._concerns.setChecked(False)
+
+
+def _shared_offers(cards: Sequence[ev.ApprovalRequested | None]) -> Sequence[Offer]:
+    first, *others = [card.offers if card else () for card in cards] or [()]
+    return [offer for offer in first if all(offer in offers for offers in others)]
 
 
 def _why_no_preview(call: Call) -> str:

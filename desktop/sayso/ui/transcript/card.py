@@ -58,6 +58,10 @@ class CardFrame(QFrame):
         self._note.setAccessibleName("Note for the assistant")
         self._note.returnPressed.connect(lambda: self._reject() if self._settling.settled else None)
         self._actions = across()
+        self._offers: Sequence[Offer] = ()
+        self._allow = self._settling.button("Allow…", self._offer, "quiet")
+        self._allow.setAccessibleName("Allow without asking")
+        self._menu = QMenu(self)
         # Warnings come last, so that they are in view whenever Approve is.
         parts = (self._preview_box, self._editor, self._warnings_box, self._note, self._actions)
         self._body = down(*parts, gap=10, pad=(14, 12, 14, 12))
@@ -71,6 +75,9 @@ class CardFrame(QFrame):
         row.installEventFilter(self._settling)
 
     def refresh(self) -> None:
+        raise NotImplementedError
+
+    def _approve(self, offer: Offer | None = None) -> None:
         raise NotImplementedError
 
     def _reject(self) -> None:
@@ -89,6 +96,7 @@ class CardFrame(QFrame):
             for each in group:
                 self._actions.addWidget(each)
         self._actions.addStretch(1)
+        self._actions.addWidget(self._allow)
         return reject
 
     def _show_heading(self, title: str, *, undoable: bool, edited: bool = False) -> None:
@@ -130,6 +138,7 @@ class CardFrame(QFrame):
         for name, group in self._buttons.items():
             for button in group:
                 button.setVisible(name == mode)
+        self._label_offers()
         self._settling.restart()
 
     def _hold_focus(self, part: QWidget) -> None:
@@ -140,6 +149,39 @@ class CardFrame(QFrame):
     def _is_current(self) -> bool:
         """False in the frame between a new preview's arrival and its showing."""
         return self._call.awaits_approval and self._call.approval is self._shown
+
+    def _show_offers(self, offers: Sequence[Offer]) -> None:
+        self._offers = offers
+        self._menu.close()
+        self._label_offers()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._label_offers()
+
+    def _label_offers(self) -> None:
+        """In the room that the other buttons leave."""
+        offering = self._mode == "review" and bool(self._offers)
+        if not offering:
+            self._hold_focus(self._allow)
+        self._allow.setVisible(offering)
+        words = visible_line(_shared_start(self._offers))
+        taken = sum(button.sizeHint().width() + self._actions.spacing() for button in self._buttons["review"])
+        room = max(self.width() - taken - _AROUND_OFFERS, 0)
+        fits = 0 < self._allow.fontMetrics().horizontalAdvance(words) <= room
+        self._allow.setText(caption(f"{words if fits else 'Allow…'} ▾"))
+
+    def _offer(self) -> None:
+        self._menu.clear()
+        self._menu.addAction("Approve, and do not ask again:").setEnabled(False)
+        for offer in self._offers:
+            self._menu.addAction(caption(offer.label)).triggered.connect(partial(self._on_offer, offer))
+        corner = self._allow.mapToGlobal(self._allow.rect().bottomRight())
+        corner.setX(corner.x() - self._menu.sizeHint().width())
+        self._menu.popup(corner)
+
+    def _on_offer(self, offer: Offer, checked: bool = False) -> None:
+        if self._settling.settled:
+            self._approve(offer)
 
     def _review(self) -> None:
         self._enter("review")
@@ -165,7 +207,6 @@ class Card(CardFrame):
     def __init__(self, call: Call, context: RowContext) -> None:
         super().__init__(call, context)
         button = self._settling.button
-        self._allow = button("Allow…", self._offer, "quiet")
         self._add_buttons(
             [button("Approve", self._approve, "primary"), button("Edit…", self._edit)],
             [
@@ -173,8 +214,6 @@ class Card(CardFrame):
                 button("Preview edit", lambda: self._submit(approve=False)),
             ],
         )
-        self._actions.addWidget(self._allow)
-        self._menu = QMenu(self)
 
     def refresh(self) -> None:
         approval = self._call.approval
@@ -183,43 +222,12 @@ class Card(CardFrame):
         preview = approval.preview
         self._hold_focus(self)
         self._show_heading(preview.summary, undoable=preview.undoable, edited=approval.arguments is not None)
-        self._menu.close()
-        self._allow.setAccessibleName("Allow without asking")
+        self._show_offers(approval.offers)
         self._show_preview(approval)
 
-    def _enter(self, mode: Mode) -> None:
-        super()._enter(mode)
-        self._allow.setVisible(mode == "review" and self._shown is not None and bool(self._shown.offers))
-        self._label_offers()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._label_offers()
-
-    def _label_offers(self) -> None:
-        """In the room that the other buttons leave."""
-        words = visible_line(_shared_start(self._shown.offers if self._shown else ()))
-        taken = sum(button.sizeHint().width() + self._actions.spacing() for button in self._buttons["review"])
-        room = max(self.width() - taken - _AROUND_OFFERS, 0)
-        fits = 0 < self._allow.fontMetrics().horizontalAdvance(words) <= room
-        self._allow.setText(caption(f"{words if fits else 'Allow…'} ▾"))
-
-    def _offer(self) -> None:
-        assert self._shown is not None
-        self._menu.clear()
-        self._menu.addAction("Approve this, and do not ask again:").setEnabled(False)
-        for offer in self._shown.offers:
-            self._menu.addAction(caption(offer.label)).triggered.connect(partial(self._take_up, offer))
-        corner = self._allow.mapToGlobal(self._allow.rect().bottomRight())
-        corner.setX(corner.x() - self._menu.sizeHint().width())
-        self._menu.popup(corner)
-
-    def _take_up(self, offer: Offer, checked: bool = False) -> None:
-        if self._settling.settled and self._is_current():
-            self._link.approve(self._call.id, offer=offer)
-
-    def _approve(self) -> None:
+    def _approve(self, offer: Offer | None = None) -> None:
         if self._is_current():
-            self._link.approve(self._call.id)
+            self._link.approve(self._call.id, offer=offer)
 
     def _reject(self) -> None:
         if self._is_current():
