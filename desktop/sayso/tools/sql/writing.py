@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from sayso.journal.values import Json, RowChanges
@@ -31,6 +32,7 @@ class SqlExecute(Tool):
     def __init__(self, links: Mapping[str, Link], jobs: Jobs) -> None:
         self._links = links
         self._jobs = jobs
+        self._turns = {name: asyncio.Lock() for name in links}
         required = {"database": {"enum": list(links)}, "sql": {"type": "string"}}
         rows = {"anyOf": [{"type": "object"}, {"type": "array", "items": {"type": "object"}}]}
         self.schema = object_schema(required, {"parameters": rows})
@@ -48,7 +50,9 @@ class SqlExecute(Tool):
     async def plan(self, arguments: Json, context: CallContext) -> Plan:
         link, shown = self._links[arguments["database"]], context.shown(arguments)
         pin = Pin.from_memo(shown.memo) if shown and shown.memo else None
-        return await self._jobs.run(lambda job: _rehearse(link, _request(arguments), pin, job))
+        # Hundreds of a script's previews at once would time out on each other's locks.
+        async with self._turns[link.name] if context.nested else nullcontext():
+            return await self._jobs.run(lambda job: _rehearse(link, _request(arguments), pin, job))
 
     async def run(self, arguments: Json, context: CallContext, plan: Plan | None) -> Result:
         assert isinstance(plan, Rehearsed), "a write is always planned first"
