@@ -1,8 +1,10 @@
 """Starting servers' programs, and leaving none behind."""
 
+import asyncio
 import json
 import os
 import sys
+import time
 
 import psutil
 import pytest
@@ -10,6 +12,8 @@ import pytest
 from sayso.journal import events as ev
 from sayso.settings.servers import Server
 from sayso.tools.mcp import servers as servers_module
+from sayso.tools.mcp.process import running
+from sayso.tools.mcp.programs import Program
 from tests.support.chat import eventually
 from tests.support.command import JsonRun, sayso
 from tests.support.model import call, say
@@ -151,3 +155,21 @@ def test_the_command_line_says_what_is_wrong(model, workspace, tmp_path):
 
     assert (refused.returncode, "not valid JSON near line 2" in refused.stderr) == (1, True)
     assert (answered.returncode, "The MCP server a is not available" in answered.stderr) == (0, True)
+
+
+@posix
+async def test_a_stop_at_the_moment_of_starting_leaves_nothing(tmp_path):
+    script, noted = "sleep 600 & echo $! > child; wait", tmp_path / "child"
+
+    async def serve():
+        async with running(Program(["/bin/sh", "-c", script], str(tmp_path), dict(os.environ)), print):
+            await asyncio.Event().wait()
+
+    serving = asyncio.create_task(serve())
+    while not any(script in child.cmdline() for child in psutil.Process().children() if alive([child.pid])):
+        await asyncio.sleep(0)
+    while not (noted.exists() and noted.read_text()):
+        time.sleep(0.01)  # the loop must not get to connect its pipes
+    serving.cancel()
+
+    await eventually(lambda: serving.done() and not alive([int(noted.read_text())]))

@@ -53,11 +53,11 @@ class Server:
         self._environment = {x: environment[x] for x in _PASSED_ON if x in environment} | {
             "LLAMA_API_KEY": self.key
         }
-        self._process: asyncio.subprocess.Process | None = None
+        self._process: subprocess.Popen[bytes] | None = None
 
     @property
     def is_running(self) -> bool:
-        return self._process is not None and self._process.returncode is None
+        return self._process is not None and self._process.poll() is None
 
     async def start(self) -> None:
         """Returns once it answers. Raises SaysoError, having stopped it."""
@@ -65,8 +65,9 @@ class Server:
         command = [*self._command, "--jinja", "--parallel", "1", "--ctx-size", str(context), "--no-slots"]
         try:
             with self._log.open("wb") as log:
-                self._process = await asyncio.create_subprocess_exec(
-                    *(["/bin/sh", "-c", _LIFELINE, "sh", *command] if os.name == "posix" else command),
+                # Not asyncio's: cancelled as it starts, that waits for a pipe that it never closes.
+                self._process = subprocess.Popen(
+                    ["/bin/sh", "-c", _LIFELINE, "sh", *command] if os.name == "posix" else command,
                     stdin=subprocess.PIPE,
                     stdout=log,
                     stderr=log,
@@ -87,11 +88,9 @@ class Server:
             assert process.stdin is not None
             process.stdin.close()
             if os.name != "posix":
-                with suppress(ProcessLookupError):
-                    process.terminate()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(10):
-                    await process.wait()
+                process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                await asyncio.to_thread(process.wait, 10)
 
     async def _come_up(self) -> None:
         import httpx2

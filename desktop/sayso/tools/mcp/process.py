@@ -122,7 +122,7 @@ async def running(program: Program, log: Callable[[str], None]) -> AsyncIterator
     async with AsyncExitStack() as stack:
         try:
             adopt = await stack.enter_async_context(_guard())
-            transport, process = await asyncio.get_running_loop().subprocess_exec(
+            spawn = asyncio.get_running_loop().subprocess_exec(
                 lambda: Process(log),
                 *program.command,
                 cwd=program.folder,
@@ -130,11 +130,19 @@ async def running(program: Program, log: Callable[[str], None]) -> AsyncIterator
                 start_new_session=True,
                 creationflags=_WINDOWS_FLAGS,
             )
+            # Cancelled halfway, asyncio would leave the server's own children and wait for them.
+            stack.push_async_callback(_end, spawning := asyncio.create_task(spawn))
+            transport, process = await asyncio.shield(spawning)
         except OSError as error:
             raise SaysoError(f"{program.command[0]} cannot be run: {error.strerror}.") from None
-        stack.push_async_callback(process.end)
         adopt(transport.get_extra_info("subprocess"))
         yield process
+
+
+async def _end(spawning: asyncio.Task[tuple[asyncio.SubprocessTransport, Process]]) -> None:
+    with suppress(OSError):  # it never started
+        _, process = await spawning
+        await process.end()
 
 
 @asynccontextmanager
