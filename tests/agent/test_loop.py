@@ -207,4 +207,4 @@ async def test_the_default_instructions_and_tools_suit_a_small_model(chat, model
     model.script(say("Hi."))
     await chat.ask("Hi")
 
-    assert len(model.bodies[0]) / 4 < 1500
+    assert len(model.bodies[0]) / 3.35 < 1500  # bytes for a token of SmolLM2's, with its chat template

@@ -43,10 +43,13 @@ def portable(schema):
     return result
 
 
-def test_a_plain_schema_is_sent_as_it_is():
+def test_a_plain_schema_loses_only_what_goes_without_saying():
     schema = object_schema({"format": {"type": "string", "minLength": 1}}, {"n": {"type": "integer"}})
 
-    assert portable_schema(schema, frozenset()) == repaired(schema) == schema
+    assert (
+        portable_schema(schema, frozenset()) | {"additionalProperties": False} == repaired(schema) == schema
+    )
+    assert portable_schema(object_schema({}), frozenset()) == {"type": "object", "properties": {}}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.ui.driver import Driver, qt_loop
+from tests.ui.driver import Driver, pause, qt_loop
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -39,6 +39,7 @@ def open_window(qapp, qtbot, real_model, workspace):
 
 
 def shoot(window, name):
+    pause(0.5)
     print(f"--- {name}\n{window.text()}")
     if folder := os.environ.get("SAYSO_TEST_SHOTS"):
         window.window.grab().save(str(Path(folder, f"{name}.png")))
@@ -53,6 +54,7 @@ def test_a_write_streams_in_is_edited_approved_undone_and_traced(open_window, wo
         window.fill("Content", "Hello from the user\n")
         shoot(window, "editing")
         window.click("Approve edit")
+        window.see("Created hello.txt")
         window.see("You edited and approved")
         assert (workspace / "hello.txt").read_text() == "Hello from the user\n"
         window.until(lambda: "Stop" not in window.text() or "Waiting for you" in window.text())
@@ -80,6 +82,6 @@ def test_the_card_is_there_and_works_after_a_kill(open_window, real_model, works
         window.ready_button("Approve")
         shoot(window, "reopened")
         window.click("Approve")
-        window.see("You approved")
+        window.see("Created hello.txt")
 
     assert ["Hello" in path.read_text() for path in workspace.iterdir()] == [True]

@@ -47,7 +47,9 @@ class _Simplifier:
             schema["properties"] = properties
         for keyword in ("anyOf", "oneOf", "enum", "const"):
             schema.pop(keyword, None)
-        return self._typed(schema, "object", within, 0)
+        simple = self._typed(schema, "object", within, 0)
+        # A model takes these for granted, and a small one has no tokens to spare.
+        return _without(simple, [x for x in ("additionalProperties", "required") if not simple.get(x)])
 
     def _simple(self, field: Json | bool, within: tuple[str, ...], depth: int) -> Json:
         schema, within = self._flattened(field, within)
