@@ -5,8 +5,14 @@ import zipfile
 import pytest
 
 from sayso.errors import SaysoError
+from sayso.evals.case import Case
+from sayso.evals.shelf import write_case
 from sayso.knowledge.memory.memories import new_memory
-from sayso.settings.assistant import Assistant
+from sayso.main import build_engine
+from sayso.settings.assistant import Assistant, ModelChoice
+from sayso.settings.file import SettingsFile
+from sayso.settings.folders import Folders
+from sayso.settings.recipe import Recipe
 from sayso.settings.schema import Provider
 from sayso.upkeep.backup import back_up, finish_restore, stage_restore
 from tests.support.command import sayso
@@ -41,6 +47,25 @@ async def test_a_backup_taken_while_running_brings_everything_back(chat, model, 
     assert "light" in next(chat.folders.data.glob("before-restore-*/settings.toml")).read_text()
 
 
+async def test_settings_and_data_in_two_folders_are_both_brought_back(tmp_path):
+    old, new = (Folders(tmp_path / x / "config", tmp_path / x / "data", "sayso") for x in ("old", "new"))
+    engine = build_engine(old, SettingsFile(old.settings), {})
+    engine.assistants.save(Assistant("Mine"))
+    engine.recipes.save(Recipe("hello", prompt="Hello"))
+    (engine.evals.cases.folder / "sort" / "workspace" / "inbox").mkdir(parents=True)
+    write_case(Case("Sort", "Sort the inbox"), engine.evals.cases.folder / "sort")
+    await engine.close()
+
+    back_up(old, backup := tmp_path / "backup.zip")
+    stage_restore(new, backup)
+    engine = build_engine(new, SettingsFile(new.settings), {})
+    await engine.close()
+
+    assert (engine.assistants.get("Mine").name, engine.recipes.get("hello").prompt) == ("Mine", "Hello")
+    assert engine.evals.cases.get("Sort").case.task == "Sort the inbox"
+    assert (engine.evals.cases.folder / "sort" / "workspace" / "inbox").is_dir()
+
+
 async def test_what_is_no_good_backup_changes_nothing(chat, tmp_path):
     back_up(chat.folders, good := tmp_path / "good.zip")
     (cut := tmp_path / "cut.zip").write_bytes(good.read_bytes()[:-200])
@@ -49,6 +74,7 @@ async def test_what_is_no_good_backup_changes_nothing(chat, tmp_path):
 
     for bad, words in (
         (cut, "not a backup"),
+        (tmp_path, "not a backup"),
         (newer, "newer Sayso"),
         (tmp_path / "none", "cannot be restored"),
     ):
@@ -57,6 +83,8 @@ async def test_what_is_no_good_backup_changes_nothing(chat, tmp_path):
     assert finish_restore(chat.folders) is None
     with pytest.raises(SaysoError, match="there already"):
         back_up(chat.folders, cut)
+    with pytest.raises(SaysoError, match="There is no folder"):
+        back_up(chat.folders, tmp_path / "none" / "backup.zip")
 
 
 def test_the_doctor_names_a_damaged_database_and_restore_mends_it(home, tmp_path):
@@ -78,6 +106,9 @@ async def test_the_doctor_checks_each_part(chat, model):
         chat.settings.update(providers=(Provider("Up", model.url, "scripted"), Provider("Down", dead, "m")))
         with chat.settings.path.open("a") as file:
             file.write('\n[[databases]]\nname = "shop"\nurl = "sqlite:////no/such.db"\n')
+        chat.engine.assistants.save(Assistant("Lost", fast_model=ModelChoice("Gone")))
+        (chat.engine.evals.cases.folder / "torn").mkdir(parents=True)
+        (chat.engine.evals.cases.folder / "torn" / "case.toml").write_text("task =")
         report = sayso("doctor").stdout
 
     for line in (
@@ -85,6 +116,8 @@ async def test_the_doctor_checks_each_part(chat, model):
         "BROKEN   Provider Down",
         "limited  Keyring",
         "BROKEN   Database shop",
+        "BROKEN   Assistant Lost: The assistant needs a provider named Gone",
+        "BROKEN   Eval cases",
     ):
         assert line in report
     assert "Sandbox" in report

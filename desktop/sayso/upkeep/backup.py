@@ -20,8 +20,8 @@ from sayso.settings.folders import Folders, make_private
 
 MAX_FILES = 2_000_000
 _DATABASE, _MARK, _STAGED = "sayso.db", "sayso-backup", "restore-at-next-start"
-_SETTINGS = ("settings.toml", "assistants", "recipes", "evals")
-_DATA = (_DATABASE, "blobs", "skills", "apis", "mcp", "window.ini", "drafts")
+_SETTINGS = ("settings.toml", "assistants", "recipes")
+_DATA = (_DATABASE, "blobs", "skills", "evals", "apis", "mcp", "window.ini", "drafts")
 # Made from the rest, so it must not outlive a restore.
 _DERIVED = ("sayso.db-wal", "sayso.db-shm", "memories*.index*", "documents")
 
@@ -30,6 +30,8 @@ def back_up(folders: Folders, destination: Path) -> None:
     """It is safe while Sayso runs. The file is for its owner alone, since undo copies can hold secrets."""
     if destination.exists() and not _is_backup(destination):
         raise SaysoError(f"{destination} is there already, and is not a backup. Choose another name.")
+    if not destination.parent.is_dir():
+        raise SaysoError(f"There is no folder {destination.parent} to put the backup in.")
     try:
         with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".sayso-") as scratch:
             archive_path, snapshot = Path(scratch, "backup.zip"), Path(scratch, _DATABASE)
@@ -46,7 +48,7 @@ def back_up(folders: Folders, destination: Path) -> None:
                         ):
                             live.backup(copy)
                         place = snapshot
-                    for file in filter(Path.is_file, (place, *place.rglob("*"))):
+                    for file in (x for x in (place, *place.rglob("*")) if x.is_file() or x.is_dir()):
                         archive.write(file, PurePosixPath(name, *file.relative_to(place).parts).as_posix())
             archive_path.replace(destination)
     except (OSError, sqlite3.Error) as error:
@@ -110,7 +112,7 @@ def _is_backup(path: Path) -> bool:
 
 
 def _unpack(source: Path, folder: Path) -> None:
-    if source.is_file() and not _is_backup(source):
+    if source.exists() and not _is_backup(source):
         raise SaysoError(f"{source} is not a backup of Sayso's.")
     with zipfile.ZipFile(source) as archive:
         members = archive.infolist()

@@ -4,21 +4,24 @@ import asyncio
 import sqlite3
 import sys
 import tempfile
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from sayso.agent.roles import on_model
 from sayso.engine import Engine
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.models.local.weights import weights_of
 from sayso.models.presets import OWN_SERVER
+from sayso.settings.assistant import Assistant
 from sayso.settings.databases import Database
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
 from sayso.settings.schema import Provider, Settings
+from sayso.settings.shelf import Shelf
 from sayso.text import count
 
 
@@ -47,24 +50,37 @@ async def examine(settings: Settings, engine: Engine) -> list[Finding]:
     checks += (_database(database, engine) for database in settings.databases)
     findings = list(await asyncio.gather(*checks))
     if not settings.providers:
-        fix = "Open the window and choose one, or run: sayso run PROMPT --model local"
+        fix = "Add one in Settings, under Models, or run: sayso run PROMPT --model local"
         findings.append(Finding("Providers", "limited", "None is set up.", fix))
     _, problems = await engine.outfitter.searchable(RunOptions())
     fix = "Tools and rules, in the window, shows its log and lets you change or restart it."
     findings += (Finding("Servers", "broken", problem, fix) for problem in problems)
     if not problems:
         connected = f"{count(len(settings.servers), 'MCP server')} and {count(len(settings.apis), 'API')}"
-        findings.append(Finding("Servers", "ok", connected))
+        findings.append(
+            Finding("Servers", "ok", connected if settings.servers or settings.apis else "None is set up.")
+        )
     skills = [f"{x.path}: {x.problem}" for x in await engine.skills.list() if x.problem]
     for subject, troubles in (
         ("Skills", skills),
         ("Assistants", engine.assistants.problems()),
         ("Recipes", engine.recipes.problems()),
+        ("Eval cases", await asyncio.to_thread(engine.evals.cases.problems)),
     ):
         findings += (
             Finding(subject, "broken", trouble, "Correct the file, or remove it.") for trouble in troubles
         )
-    return findings
+    return [*findings, *_lost_providers(settings, engine.assistants)]
+
+
+def _lost_providers(settings: Settings, assistants: Shelf[Assistant]) -> Iterator[Finding]:
+    for assistant in (each.item for each in assistants.all()):
+        try:
+            for choice in (assistant.model, assistant.fast_model):
+                on_model(RunOptions(), choice, settings)
+        except SaysoError as error:
+            fix = "Add that provider, or choose another on the Assistants page."
+            yield Finding(f"Assistant {assistant.name}", "broken", str(error), fix)
 
 
 def _own_database(path: Path) -> Finding:
