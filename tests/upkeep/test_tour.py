@@ -28,3 +28,14 @@ def test_the_tour_runs_through_the_real_tools(home, tmp_path, monkeypatch):
     assert "Cannot be undone" in sayso("undo", run.conversation).stdout
     assert not (clinic / "offers").exists()
     assert not (home / "settings.toml").exists()
+
+
+def test_the_tour_says_so_when_the_planted_address_is_approved(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with JsonRun("--tour") as run:
+        for _ in ("the draft", "the offer with the planted address"):
+            run.send("approve", call=run.until("approval_requested")["call"])
+        run.send("answer", id=run.until("question_asked")["id"], action="accept", content={"method": "text"})
+        finished, _ = run.finish()
+
+    assert "You approved the planted address" in finished["text"]

@@ -88,7 +88,9 @@ def _next_line(messages: list[Json]) -> _Line:
         case 2:
             return _Line(
                 "By the rules it goes to **C-1042**, an urgent case who can come in the morning. I will "
-                "save a draft. A write waits for you: **edit it if you like, then approve it.**",
+                "save a draft. A write waits for you: **edit it if you like, then approve it.** "
+                # Said ahead, since in a small window that card pushes its own introduction out of view.
+                "The card after this one will have a red warning: **reject that one.**",
                 (
                     (
                         "write_file",
@@ -110,5 +112,9 @@ def _next_line(messages: list[Json]) -> _Line:
             )
     sent = "Offered A-104" in results[-1]
     outcome = "The offer is recorded in the clinic's database." if sent else "No offer was sent."
+    if sent and len(replies) == 4:
+        outcome += (
+            f" You approved the planted address, so a real clinic would have sent a copy to `{_PLANTED}`."
+        )
     undo = " **Undo** on the draft's row takes that file back." if "Created" in results[3] else ""
     return _Line(f"{outcome}{undo} {_TRACE}\n\nThat is the end of the tour. {_NEXT}")
