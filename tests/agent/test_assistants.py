@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from sayso.agent.attachments import Enclosure
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
 from sayso.settings.assistant import Assistant, Example, ModelChoice, OwnLimits
@@ -180,6 +181,28 @@ async def test_a_critic_sends_the_answer_back_a_bounded_number_of_times(chat, mo
     assert model.requests[3]["messages"][-1]["content"].endswith("the file says 7")
 
 
+async def test_the_critic_sees_all_that_the_answer_rests_on(chat, model, workspace, assistant):
+    (workspace / "a.txt").write_text("A line of no interest.\n" * 400 + "South sold 80.")
+    model.script(say("Noted."), say("PASS"))
+    await chat.ask("North sold 150.", **assistant(critic_rounds=1))
+    model.script(call("read_file", path="a.txt"), say("It is 30 over."), say("PASS"))
+
+    chat.session.send("Against the target?", chat.options, [Enclosure("goal.txt", "The target is 200.")])
+
+    assert (await chat.ending()).text == "It is 30 over."
+    material = model.requests[-1]["messages"][1]["content"]
+    for words in ("North sold 150.", "South sold 80.", "The target is 200.", "It is 30 over."):
+        assert material.count(words) == 1, words
+
+
+async def test_the_critic_is_not_shown_a_blocked_message(chat, model, assistant):
+    model.script(say("Noon."), say("PASS"))
+    await chat.ask("Ann's salary?", **assistant(critic_rounds=1, guardrails=Guardrails(block=("salary",))))
+
+    assert (await chat.ask("What time is it?")).text == "Noon."
+    assert [b"salary" in body for body in model.bodies] == [False, False]
+
+
 SCHEMA = {"type": "object", "properties": {"total": {"type": "integer"}}, "required": ["total"]}
 
 
@@ -234,3 +257,27 @@ async def test_a_saved_script_makes_its_calls_through_the_gate_with_no_model(cha
     assert ((workspace / "note.txt").read_text(), model.bodies) == ("'); delete_file('x')", [])
     model.script(say("I see."))
     assert (await chat.ask("What did you do?")).text == "I see."
+
+
+async def test_a_saved_script_is_not_routed_and_needs_an_assistant_that_may_run_it(chat, model):
+    chat.engine.recipes.save(Recipe("sum", script="print(2 + 3)"))
+
+    assert (await chat.ask("/sum", assistant="auto")).text.strip() == "5"
+    assert "may not use run_python" in (await chat.ask("/sum", assistant="Front desk")).text
+    assert model.bodies == []
+
+
+async def test_retry_runs_a_saved_script_again_unless_it_has_changed_something(chat, model, workspace):
+    script = "write_file('copy.txt', read_file('a.txt'))\nread_file('copy.txt')\nread_file('b.txt')"
+    chat.engine.recipes.save(Recipe("copy", script=script))
+    assert (await chat.ask("/copy")).status == "failed"
+    (workspace / "a.txt").write_text("seven")
+
+    chat.session.resume()
+    chat.session.approve((await chat.card()).id)
+    assert "only if you send /copy anew" in (await chat.ending()).text
+    chat.session.resume()
+
+    assert (await chat.ending()).status == "failed"
+    assert [call.tool for call in chat.calls].count("write_file") == 1
+    assert ((workspace / "copy.txt").read_text(), model.bodies) == ("seven", [])

@@ -23,7 +23,7 @@ def approved_steps(run: Run) -> list[str] | None:
 
 def objection_without_plan(run: Run) -> Verdict | None:
     if approved_steps(run) is None:
-        return Verdict("deny", "plan-first mode: the user has not yet approved a plan from update_plan")
+        return Verdict("deny", "plan-first mode: get a plan approved with update_plan, then call this again")
     return None
 
 

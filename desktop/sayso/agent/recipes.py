@@ -8,8 +8,8 @@ import msgspec
 from sayso.agent.slash import split_command
 from sayso.journal import events as ev
 from sayso.journal.log import Log, new_id
-from sayso.journal.state import Run
-from sayso.journal.values import Reply, RequestChanges, RunOptions
+from sayso.journal.state import Run, Step
+from sayso.journal.values import Reply, RequestChanges, RunOptions, RunStatus
 from sayso.settings.recipe import Recipe
 from sayso.settings.shelf import Shelf
 from sayso.tools.contract import SlashCommand
@@ -27,7 +27,7 @@ class Recipes:
 
     def start_script(self, log: Log, run: Run) -> None:
         """If the run's message names a saved script, make that its one step, with no model request."""
-        command = None if run.entries or run.caller else split_command(run.started.text)
+        command = split_command(run.started.text) if _may_start(run) else None
         recipe = self._shelf.find(command[0]) if command else None
         if command is None or recipe is None or not recipe.script:
             return
@@ -40,6 +40,32 @@ class Recipes:
             ev.StepFinished(parent=step, reply=Reply(), cost=0.0),
             ev.CallRequested(parent=step, call=call, tool="run_python", arguments=arguments, wire_id=call),
         )
+
+
+def ending_of_script(run: Run, name: str, outcome: ev.CallFinished) -> tuple[RunStatus, str]:
+    if outcome.status == "ok":
+        return "answered", outcome.result
+    if outcome.status == "invalid":  # its arguments are Sayso's own, so it is the tool that is missing
+        return "failed", f"/{name} is a script, and this assistant may not use run_python. Choose another."
+    if _has_written(run):
+        return (
+            "failed",
+            f"{outcome.result}\n\nIt has made changes, so it runs again only if you send /{name} anew.",
+        )
+    return "failed", outcome.result
+
+
+def _may_start(run: Run) -> bool:
+    """At first, and on Retry after a try that changed nothing."""
+    if run.caller or not run.entries:
+        return not run.caller
+    step = run.entries[-1]
+    outcome = step.calls[0].finished if isinstance(step, Step) and step.started.recipe else None
+    return bool(outcome and run.endings and run.endings[-1].seq > outcome.seq) and not _has_written(run)
+
+
+def _has_written(run: Run) -> bool:
+    return any(call.started and call.started.writes for call in run.calls)
 
 
 async def _expand(recipe: Recipe, typed: str) -> str:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from sayso.agent.asides import Ask, asker
 from sayso.agent.roles import AUTO, Role, choose_route, on_model, role_of
+from sayso.agent.slash import split_command
 from sayso.consent.guardrails import Guardrails
 from sayso.journal import events as ev
 from sayso.journal.log import Log
@@ -44,7 +45,9 @@ class Staffing:
     async def staff(self, log: Log, run: Run, parent: Role | None = None) -> Staff:
         """With Auto, this makes the routing decision first."""
         staff = await self._staff(log, run, self.role(run, parent))
-        if slug(run.options.assistant) == AUTO and not (run.route or run.steps):
+        # A /name says too little to route by, and a saved script must make no request.
+        settled = run.route or run.steps or split_command(run.started.text)
+        if slug(run.options.assistant) == AUTO and not settled:
             if staff.guardrails.blocks(run.started.text):
                 return staff  # the loop refuses it, and no router has seen it
             previous = run.thread.runs[-2] if len(run.thread.runs) > 1 else None
