@@ -190,8 +190,12 @@ class Driver:
             each for each in self.widgets(QAbstractButton) if each.accessibleName().startswith(chip)
         )
         menu: QMenu = button.menu()
-        menu.aboutToShow.emit()
-        next(action for action in menu.actions() if action.text().startswith(entry)).trigger()
+
+        def matches():
+            menu.aboutToShow.emit()  # a chip offers no choice until its run has ended
+            return [action for action in menu.actions() if action.text().startswith(entry)]
+
+        self.until(matches)[0].trigger()
 
     def command(self, title):
         """Choose an entry of the menu bar."""

@@ -57,6 +57,20 @@ def test_an_assistant_brings_its_model_and_limit_until_a_model_is_picked_by_hand
         sayso.see("On this computer · own")
 
 
+def test_a_menu_that_was_opened_during_a_run_offers_its_choices_when_that_ends(sayso, model):
+    go, reply = threading.Event(), say("Done.")
+    reply.parts.insert(0, go)
+    model.script(reply)
+    sayso.send("Go")
+    sayso.see("Waiting for the model")
+    menu = sayso.find("Assistant: General").menu()
+    menu.popup(sayso.window.pos())
+    assert menu.actions()[0].text() == "Stop the run to choose another"
+    go.set()
+    sayso.until(lambda: menu.actions()[0].text() == "Auto")
+    menu.close()
+
+
 def test_the_chip_names_every_host_that_may_get_the_conversation(sayso, model):
     sayso.settings.update(providers=(FAR,))
     sayso.engine.assistants.save(Assistant("Abroad", model=ModelChoice("Far")))

@@ -51,3 +51,24 @@ def test_every_page_takes_the_focus_and_has_the_same_way_back(sayso):
         assert sayso.window.focusWidget().accessibleName() == "Back to the conversation", title
         sayso.press(Qt.Key.Key_Space)
         assert sayso.window.composer.isVisible()
+
+
+def test_a_button_that_goes_away_leaves_the_focus_nearby_and_on_no_other_button(sayso, model):
+    model.script(say("Hello."))
+    sayso.send("Hi")
+    sayso.find("Regenerate")
+    sayso.window.activateWindow()
+    sayso.until(sayso.window.isActiveWindow)
+    sayso.find("Save as eval").setFocus()  # it is disabled while the files are copied
+    sayso.press(Qt.Key.Key_Space)
+    sayso.click("Save the case")
+    sayso.see("is on the Evals page")
+    assert sayso.window.focusWidget() is sayso.find("Save as eval").parentWidget()
+
+    page = sayso.window.show_page("Evals")
+    sayso.window.activateWindow()
+    sayso.until(lambda: sayso.window.isActiveWindow() and sayso.find("Run").isEnabled())
+    sayso.find("Run").setFocus()  # it is hidden when the results come up
+    sayso.press(Qt.Key.Key_Space)
+    assert page.isAncestorOf(focused := sayso.window.focusWidget())
+    assert not isinstance(focused, QAbstractButton)

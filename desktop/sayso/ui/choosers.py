@@ -94,8 +94,11 @@ class _Chooser(Button):
         return _EDGE + (0 if self.icon().isNull() else _ICON + 3)
 
     def show_options(self, options: RunOptions, settings: Settings, *, locked: bool) -> None:
+        stale = locked != self._locked and self._menu.isVisible()
         self._options, self._locked = options, locked
         self._describe(settings)
+        if stale:
+            self._open_menu()
 
     def _open_menu(self) -> None:
         self._menu.clear()

@@ -22,6 +22,7 @@ class ModelPicker(QWidget):
         super().__init__()
         self._offered: list[RunOptions] = []
         self._provider = Choice(f"{name}: provider")
+        self._provider.setPlaceholderText("No provider")
         self._model = line_edit(f"{name}: model", placeholder="The model's name")
         self._destination = Line(_NO_PROVIDER, "small")
         row = across()
@@ -41,6 +42,7 @@ class ModelPicker(QWidget):
             self._provider.clear()
             self._offered = offered
             self._provider.addItems([visible_line(name) for name, _ in named])
+            self._provider.setCurrentIndex(0)
 
     def value(self) -> RunOptions:
         """Raises SaysoError."""

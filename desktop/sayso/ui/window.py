@@ -207,6 +207,9 @@ class Window(QMainWindow):
         """Tab follows the layout. Qt would follow the order of creation, which scrolling shuffles."""
         stops = [*_in_reading_order(self._panes)][:: 1 if forward else -1]
         focused = self.focusWidget()
+        if focused and not _is_usable(focused) and (holder := _holder_of(focused)):
+            holder.setFocus()  # Tab goes on from here, and a stray key presses nothing
+            return True
         after = stops.index(focused) + 1 if focused in stops else 0
         for widget in stops[after:] + stops[:after]:
             tabbable = widget.focusPolicy() & Qt.FocusPolicy.TabFocus
@@ -290,6 +293,18 @@ def _in_reading_order(part: QWidget | QLayout) -> Iterator[QWidget]:
             children = (child for child in part.children() if isinstance(child, QWidget))
             for child in sorted(children, key=lambda child: (child.y(), child.x())):
                 yield from _in_reading_order(child)
+
+
+def _is_usable(widget: QWidget) -> bool:
+    return widget.isVisible() and widget.isEnabled()
+
+
+def _holder_of(control: QWidget) -> QWidget | None:
+    """What takes the focus from a control that is being hidden or disabled."""
+    outer = control.parentWidget()
+    while outer and (not _is_usable(outer) or outer.focusProxy()):
+        outer = outer.parentWidget()
+    return outer
 
 
 def _scroll_to(widget: QWidget) -> None:

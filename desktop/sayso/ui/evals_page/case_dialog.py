@@ -130,7 +130,10 @@ class CaseDialog(FormDialog):
         if own or criteria.rubric:
             rubric = self._rubric if own else paragraphs(theme, criteria.rubric, "Rubric")
             self.add(titled("Rubric, for a model to judge by", rubric))
-        self.attempt(self._files.load)
+        loading = asyncio.create_task(
+            self._files.load()
+        )  # not by `attempt`, which would ignore an early Save
+        self.finished.connect(lambda: loading.cancel())
 
     async def submit(self) -> None:
         if not self._task_text.value().strip():
