@@ -1,47 +1,25 @@
 import json
 import subprocess
 import sys
-import threading
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from sayso.settings.telemetry import Telemetry
 from sayso.trace.redaction import Redactor
 from sayso.trace.telemetry import TelemetryExporter, header_key
 from tests.support.chat import eventually
+from tests.support.collector import Collector
 from tests.support.model import call, say
 
 TOKEN = "ghp_" + "a1B2" * 9
 
 
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
-        server.open.wait()
-        server.requests.append((self.path, self.headers, body))
-        for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
-            server.spans += [span for scope in resource.scope_spans for span in scope.spans]
-        self.send_response(server.status)
-        self.end_headers()
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture
 def collector():
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Receiver)
-    server.requests, server.spans, server.status, server.open = [], [], 200, threading.Event()
-    server.url = f"http://127.0.0.1:{server.server_port}"
-    server.open.set()
-    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    yield server
-    server.open.set()
-    server.shutdown()
-    server.server_close()
+    with Collector() as server:
+        yield server
+        server.open.set()
 
 
 @pytest.fixture

@@ -122,7 +122,8 @@ def _call_spans(call: Call, depth: int) -> Iterator[Span]:
     if asked:
         yield Span("wait", "waiting for you", depth, asked.at, None, step, call)
     elif finished := call.finished:
-        began = max(began, finished.at - finished.seconds)
+        # A delegation that went on after a restart has the seconds of its last stretch only.
+        began = call.subrun.started.at if call.subrun else max(began, finished.at - finished.seconds)
         yield Span("call", call.tool, depth, began, finished.at, step, call)
     else:
         yield Span("call", call.tool, depth, began, None, step, call)
