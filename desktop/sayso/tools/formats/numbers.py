@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import partial
+from functools import lru_cache, partial
 
 Show = Callable[[float], str]
 
@@ -74,6 +74,7 @@ def shower(code: str, *, from_1904: bool) -> Show:
     return plain_number
 
 
+@lru_cache(maxsize=4096)  # a long table has few different dates
 def _date(start: datetime, days: float) -> str:
     if not 0 <= days < 2_957_000:
         return plain_number(days)

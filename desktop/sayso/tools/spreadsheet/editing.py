@@ -214,8 +214,8 @@ class _Editor:
         }
         if dropped := drop_outdated(draft, book, tables, self._edited):
             self._warnings.append(
-                f"The stored result of {count(dropped, 'formula')} cannot be kept, since it may depend on "
-                "these cells. Excel calculates it on opening; until then previews and Sayso show none."
+                f"{count(dropped, 'formula')} may depend on these cells, and will show no result until "
+                "the workbook is opened and saved in Excel or LibreOffice."
             )
         if draft.package.linked(book.part, "pivotCacheDefinition"):
             self._warnings.append("Pivot tables are kept, and show the old figures until they are refreshed.")

@@ -1,7 +1,6 @@
 """Cell addresses, and the cells and sheets that a formula refers to."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from sayso.tools.formats.grid import LAST_COLUMN, LAST_ROW, column_letters, column_number
@@ -9,6 +8,7 @@ from sayso.tools.formats.grid import LAST_COLUMN, LAST_ROW, column_letters, colu
 _COLUMN, _ROW = r"\$?[A-Za-z]{1,3}", r"\$?\d{1,7}"
 _AREA = rf"{_COLUMN}{_ROW}(?::{_COLUMN}{_ROW})?|{_COLUMN}:{_COLUMN}|{_ROW}:{_ROW}"
 _CORNER = re.compile(r"(?:(\$?)([A-Z]+))?(?:(\$?)(\d+))?")
+_PLAIN_CELL = re.compile(r"([A-Z]+)(\d+)")  # by far the commonest
 _BARE = r"[^\s'\"!:,;()\[\]{}+\-*/^&=<>%#@]+"
 _BRACKETS = r"\[(?:'.|[^\[\]']|\[(?:'.|[^\[\]'])*\])*\]"
 # Text and errors come first, so that nothing in them passes for a reference.
@@ -54,9 +54,11 @@ def is_area(text: str) -> bool:
     return area.top > 0 and area.bottom <= LAST_ROW and area.right <= LAST_COLUMN
 
 
-@lru_cache(maxsize=256)  # neighbouring formulas name the same cells
 def area_of(text: str, down: int = 0, across: int = 0) -> Area:
     """Of "B2", "B2:C9", "B:B" or "2:2", as it would be in a formula that was copied that far."""
+    if cell := _PLAIN_CELL.fullmatch(text):
+        row, column = int(cell[2]) + down, column_number(cell[1]) + across
+        return Area(row, column, row, column)
     rows, columns = [], []
     for corner in text.upper().split(":"):
         if not (match := _CORNER.fullmatch(corner)):

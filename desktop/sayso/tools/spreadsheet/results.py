@@ -18,13 +18,14 @@ _MOST_PASSES = 12
 
 Place = tuple[str, int, int]  # a sheet's part, a row and a column
 Source = tuple[str, str]  # a sheet's part and a range in it
+# A part, and the edges of an area. The garbage collector would stall on this many of anything but plain tuples.
+_Read = tuple[str, int, int, int, int]
 
 
 class _Formula(NamedTuple):
     part: str
-    cell: Element
-    fills: Area
-    reads: list[tuple[str, Area]] | None  # None: it may read anything
+    element: Element
+    reads: tuple[_Read, ...] | None  # None: it may read anything
 
 
 class _Changed:
@@ -34,12 +35,12 @@ class _Changed:
     def add(self, part: str, row: int, column: int) -> None:
         insort(self._rows[part][column], row)
 
-    def touches(self, part: str, area: Area) -> bool:
-        return any(
-            rows[-1] >= area.top and rows[bisect_left(rows, area.top)] <= area.bottom
-            for column, rows in self._rows[part].items()
-            if area.left <= column <= area.right
-        )
+    def touches(self, reads: Iterable[_Read]) -> bool:
+        for part, top, left, bottom, right in reads:
+            for column, rows in self._rows[part].items():
+                if left <= column <= right and rows[-1] >= top and rows[bisect_left(rows, top)] <= bottom:
+                    return True
+        return False
 
 
 def drop_outdated(draft: Draft, book: Book, tables: Mapping[str, Source], edited: Iterable[Place]) -> int:
@@ -55,7 +56,7 @@ def drop_outdated(draft: Draft, book: Book, tables: Mapping[str, Source], edited
         unaffected = []
         for formula in waiting:
             reads = None if passes > _MOST_PASSES else formula.reads
-            if reads is None or any(changed.touches(*source) for source in reads):
+            if reads is None or changed.touches(reads):
                 dropped += _drop(formula, draft, book.ns, changed)
             else:
                 unaffected.append(formula)
@@ -65,13 +66,17 @@ def drop_outdated(draft: Draft, book: Book, tables: Mapping[str, Source], edited
 
 
 def _drop(formula: _Formula, draft: Draft, ns: str, changed: _Changed) -> bool:
-    had_result = bool(formula.cell.findtext(f"{ns}v"))
+    element, own = formula.element, next(formula.element.iterancestors())
+    fills = area_of(
+        element.attrib["ref"] if element.get("t") in ("array", "dataTable") else place_of(element)
+    )
+    had_result = bool(own.findtext(f"{ns}v"))
     root = draft.change(formula.part)
-    clear_value(formula.cell, ns)
-    changed.add(formula.part, *formula.fills[:2])
-    for cell in root.iter(f"{ns}c") if formula.fills.size > 1 else ():
+    clear_value(own, ns)
+    changed.add(formula.part, *fills[:2])
+    for cell in root.iter(f"{ns}c") if fills.size > 1 else ():
         row, column = area_of(cell.get("r") or "A:A")[:2]
-        if cell.get("r") and formula.fills.holds(row, column):
+        if cell.get("r") and fills.holds(row, column):
             clear_value(cell, ns)
             changed.add(formula.part, row, column)
     return had_result
@@ -92,22 +97,27 @@ class _Tracer:
             self._draft.package.read(tab.part)
         ):
             return
-        shared: dict[str | None, tuple[Area, list[Source] | None]] = {}
-        for formula in self._draft.tree(tab.part).iterfind(f"{self._ns}sheetData/*/*/{self._ns}f"):
-            own = area_of(place_of(formula))
-            if formula.text:
-                shared[formula.get("si")] = (own, self._sources(formula.text, tab.part))
-            origin, sources = shared.get(formula.get("si", None if formula.text else ""), (own, None))
-            down, across = own.top - origin.top, own.left - origin.left
-            reads = None if sources is None else [(at, area_of(text, down, across)) for at, text in sources]
-            fills = area_of(formula.attrib["ref"]) if formula.get("t") in ("array", "dataTable") else own
-            yield _Formula(tab.part, next(formula.iterancestors()), fills, reads)
+        shared: dict[str, tuple[Area, list[Source] | None]] = {}
+        for formula in self._draft.tree(tab.part).iter(f"{self._ns}f"):
+            text, down, across = formula.text, 0, 0
+            sources = self._sources(text, tab.part) if text else None
+            if (group := formula.get("si")) is not None:
+                own = area_of(place_of(formula))
+                if text:
+                    shared[group] = (own, sources)
+                origin, sources = shared.get(group, (own, None))
+                down, across = own.top - origin.top, own.left - origin.left
+            reads = tuple([(part, *area_of(area, down, across)) for part, area in sources or ()])
+            yield _Formula(tab.part, formula, None if sources is None else reads)
 
     def _sources(self, formula: str, part: str, *, in_name: bool = False) -> list[Source] | None:
         sources: list[Source] = []
         if ":" in formula and ":" in TOKEN.sub("", formula):  # a range whose end is computed
             return None
         for token in TOKEN.finditer(formula):
+            if token[0] == token["area"] and not in_name:  # the commonest by far
+                sources.append((part, token[0]))
+                continue
             word = (token["word"] or "").casefold()
             sheets = sheets_named(token["sheet"]) if token["sheet"] else None
             if token["columns"] or word.upper() in _UNTRACEABLE or (sheets and len(sheets) > 1):

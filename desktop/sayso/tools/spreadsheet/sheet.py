@@ -58,7 +58,7 @@ class Sheet:
                 place = place_of(formula)
                 self._shared.note(formula, place)
                 self._groups[formula.get("si", "")].append((formula, place))
-            elif (area := area_of(formula.get("ref", "A1"))).size > 1:
+            elif (filled := formula.get("ref")) and (area := area_of(filled)).size > 1:
                 self._arrays.append(area)
 
     def _cells_of(self, row: int) -> dict[int, Element]:
