@@ -3,7 +3,9 @@ import json
 import time
 
 import pytest
+from msgspec.structs import replace
 
+from sayso.agent.attachments import Enclosure
 from sayso.journal import events as ev
 from sayso.journal.requests import rebuild_request
 from sayso.models.context_sizes import in_error, in_listing
@@ -72,6 +74,35 @@ async def test_a_long_run_fits_a_small_window_and_keeps_its_request(
     assert rebuild_request(chat.conversation.steps).body() == model.bodies[-1]
 
 
+DENSE = {"figures": "403.118,27.905,661.742\n", "Chinese": "这是一个中文的测试文件，用于检查编码。\n"}
+
+
+@pytest.mark.parametrize("kind", DENSE)
+async def test_dense_text_is_paged_so_that_the_model_sees_each_page(chat, model, workspace, kind):
+    (workspace / "a.txt").write_text(DENSE[kind] * 2000, encoding="utf-8")
+    worker = Worker(
+        model, [*(call("read_file", path="a.txt", start_line=n) for n in range(1, 9)), say("Done.")]
+    )
+
+    await chat.ask(context_tokens=8192)
+
+    for request in worker.steps[1:]:
+        assert request["messages"][-1]["content"].startswith(DENSE[kind] * 50)
+    for request in model.requests:  # where a digit is half a token
+        assert tokens(request) + sum(map(str.isdigit, text_of(request))) / 2 < 8192
+
+
+async def test_a_dense_attachment_is_cut_to_fit(chat, model):
+    model.script(say("Done."))
+
+    chat.session.send(
+        "Sum it up", replace(chat.options, context_tokens=4096), [Enclosure("a.txt", DENSE["Chinese"] * 2000)]
+    )
+
+    assert (await chat.ending()).status == "answered"
+    assert DENSE["Chinese"] * 20 in text_of(model.requests[0])
+
+
 async def test_results_shrink_first_and_their_handles_work(chat, model, workspace):
     def read_again(request):
         return call("read_result", handle=request["messages"][3]["content"].split('"')[-2])
@@ -132,8 +163,9 @@ async def test_it_recovers_from_an_overflow(chat, model, workspace):
     assert len(chat.told(ev.Noticed)) == 1
 
 
-async def test_a_server_that_truncates_silently_is_found_out(chat, model, workspace):
-    Worker(model, [*reads(workspace, 10, 12_000), say("Done.")], window=4096, truncates=True)
+@pytest.mark.parametrize("size", [1_500, 6_000, 12_000])
+async def test_a_server_that_truncates_silently_is_found_out(chat, model, workspace, size):
+    Worker(model, [*reads(workspace, 12, size), say("Done.")], window=4096, truncates=True)
 
     assert (await chat.ask()).status == "answered"
     assert "silently drops" in chat.told(ev.Noticed)[0].text

@@ -11,7 +11,9 @@ from tests.tools.files.support import posix_only
 NUMBERED = "".join(f"line {number}\n" for number in range(1, 5001))
 
 
-@pytest.mark.parametrize("text", ["no end", "a\n\n  b\t\n", "é" * RESULT_LIMIT], ids=["a", "b", "full"])
+@pytest.mark.parametrize(
+    "text", ["no end", "a\n\n  b\t\n", "café" * (RESULT_LIMIT // 4)], ids=["a", "b", "full"]
+)
 async def test_a_small_file_is_its_exact_text(desk, text):
     desk.put("a.txt", text)
     assert await desk.call("read_file", path="a.txt") == text

@@ -19,6 +19,7 @@ from sayso.journal.values import Attachment, Cut
 from sayso.models.dialect import IMAGES, Dialect
 from sayso.models.presets import USER_AFTER_RESULT
 from sayso.text import count, shorten
+from sayso.tools.reading.weight import fitting, weight
 
 _IMAGE_SIZE = 4_000  # an image costs about as much as this many bytes of text
 _WORTH_SHRINKING = 300
@@ -92,7 +93,7 @@ class History:
         if not typed and self._open_message is not None and not isinstance(self.ends[-1][0], Step):
             self._open_message += f"\n\n{text}"
             item, before = self._dialect.message("user", self._open_message), self.items.pop()
-            self._add(source, item, len(item) - len(before))
+            self._add(source, item, weight(item) - weight(before))
             self._last_source = "conversation"
         else:
             self._add_from_user(source, text, images)
@@ -101,7 +102,7 @@ class History:
     def _quote(self, attachment: Attachment, room: int) -> str:
         with self._blobs.path(attachment.digest).open(encoding="utf-8", newline="") as file:
             text = file.read(room + 1)
-        if len(text) > room:
+        if len(text) > (room := fitting(text, room)):
             handle = short_handle(attachment.digest)
             text = f'{text[:room]}\n[Cut. Page or search the rest with read_result, handle "{handle}".]'
         return f"[Attached, as data: {attachment.name}]\n{text}\n[End of {attachment.name}]"
@@ -113,7 +114,7 @@ class History:
         if images and IMAGES not in dialect.refused:
             self.has_images = True
             item = dialect.pictured(text, [*map(self._data_url, images)])
-            self._add(source, item, len(text.encode()) + _IMAGE_SIZE * len(images))
+            self._add(source, item, weight(text.encode()) + _IMAGE_SIZE * len(images))
         else:
             unseen = f"\n[{count(len(images), 'image')} left out: this model cannot see]" if images else ""
             self._add(source, dialect.message("user", text + unseen))
@@ -126,8 +127,9 @@ class History:
     def _add(self, source: str, item: bytes, size: int = 0) -> None:
         self._last_source = source
         self.items.append(item)
-        self.sizes[source] += size or len(item) + 1
-        self.size += size or len(item) + 1
+        size = size or weight(item) + 1
+        self.sizes[source] += size
+        self.size += size
 
 
 def _result_of(call: Call, shrunk: bool) -> str:

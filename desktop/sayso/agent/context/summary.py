@@ -7,6 +7,7 @@ from sayso.agent.context.entries import Entry, source_of
 from sayso.journal.state import Step
 from sayso.models.failures import ModelError
 from sayso.text import shorten
+from sayso.tools.reading.weight import weight
 
 _INSTRUCTIONS = """You keep notes for an assistant that is about to forget the work below.
 Write its new notes in at most {words} words: what is done, what it found out (keep names, paths and \
@@ -34,8 +35,11 @@ async def summarise(
 
 
 def log_of(entries: Sequence[Entry], room: int) -> str:
-    """What happened, in about `room` bytes."""
-    return _squeeze([line for entry in entries for line in _lines(entry)], room)
+    """What happened, with a weight of about `room`."""
+    lines = [line for entry in entries for line in _lines(entry)]
+    log = _squeeze(lines, room)
+    data = log.encode()
+    return log if weight(data) <= room else _squeeze(lines, room * len(data) // weight(data))
 
 
 def _lines(entry: Entry) -> list[str]:

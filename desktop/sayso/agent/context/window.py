@@ -1,4 +1,7 @@
-"""How many bytes of request the model can take, and what its server reveals about that."""
+"""How large a request the model can take, and what its server reveals about that.
+
+Sizes are in bytes, weighted as `tools.reading.weight` does.
+"""
 
 from collections.abc import Sequence
 
@@ -48,7 +51,8 @@ class Window:
 
     def overflowed(self, error: ModelError, size: int) -> None:
         if error.context_tokens and error.context_tokens < (self.tokens or float("inf")):
-            self._set(error.context_tokens)
+            self.tokens = error.context_tokens
+            self._model.remember_context_tokens(self.tokens)
         if self.budget > size * 0.8:
             self._ceiling = size * 0.8
 
@@ -69,8 +73,13 @@ class Window:
         shrank = (
             extends_last and counted <= last_count and size > last_size + 200 and last_count > SMALLEST * 0.7
         )
-        if self._model.may_truncate and is_counting and ((shrank and self._counts_vary) or stuck_at_limit):
-            self._set(max(counted, last_count if shrank else 0, SMALLEST))
+        is_sure = (shrank and self._counts_vary) or stuck_at_limit
+        # Exactly the limit, where the last count promised more. It can be chance, so only this run heeds it.
+        is_likely = counted == limit and size * last_count > counted * last_size
+        if self._model.may_truncate and is_counting and (is_sure or is_likely):
+            self.tokens = max(counted, last_count if shrank else 0, SMALLEST)
+            if is_sure:
+                self._model.remember_context_tokens(self.tokens)
             self._ceiling = min(self._ceiling, size * 0.9)
             self._previous = (0, 0)
             return True
@@ -84,7 +93,3 @@ class Window:
             if plausible and self._counts_vary:
                 self._bytes_per_token = min(size / usage.input * 0.95, 4.0)
             self._previous = (size, usage.input)
-
-    def _set(self, tokens: int) -> None:
-        self.tokens = tokens
-        self._model.remember_context_tokens(tokens)

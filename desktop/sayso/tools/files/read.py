@@ -27,6 +27,7 @@ from sayso.tools.formats.recent import RecentDocuments
 from sayso.tools.formats.transcript import Transcript
 from sayso.tools.reading.decoding import NotText, plain_chunks
 from sayso.tools.reading.paging import PAGE_ARGUMENTS, Page, count_lines, read_page
+from sayso.tools.reading.weight import fitting
 from sayso.tools.threads import Watch, explained, in_thread
 
 
@@ -102,7 +103,7 @@ def _short_plain_text(path: str, info: os.stat_result, room: int) -> str | None:
         raise explained(error) from error
     if len(data) > room or "\0" in text or "\r" in text or text[:1] == "\ufeff" or is_packed(data, path):
         return None
-    return text
+    return text if len(text) <= fitting(text, room) else None
 
 
 def _document_page(transcript: Transcript, arguments: Json, context: CallContext, watch: Watch) -> Page:

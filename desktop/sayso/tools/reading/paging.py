@@ -7,6 +7,7 @@ from itertools import chain
 from sayso.journal.values import Json
 from sayso.text import count
 from sayso.tools.contract import RESULT_LIMIT, ToolError
+from sayso.tools.reading.weight import fitting
 from sayso.tools.threads import Watch
 
 PAGE_ARGUMENTS: Json = {name: {"type": "integer"} for name in ("start_line", "end_line", "column")}
@@ -62,10 +63,11 @@ def read_page(
             break
     if not text:
         return Page("[It is empty.]", "empty")
-    if (first, column) == (1, 1) and len(text) <= room and not -1 < last < count_lines(text):
+    if (first, column) == (1, 1) and len(text) <= fitting(text, room) and not -1 < last < count_lines(text):
         return Page(text, count(count_lines(text), "line"))
     remaining = _lines_in(chain([text], rest), _COUNT_AHEAD)
-    return _part(text, first, last, column, remaining and first - 1 + remaining, room - _CLOSING_LINE)
+    room = fitting(text, room - _CLOSING_LINE)
+    return _part(text, first, last, column, remaining and first - 1 + remaining, room)
 
 
 def _whole(chunks: Iterable[str], lines: int | None) -> Page:
