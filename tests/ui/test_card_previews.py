@@ -166,3 +166,21 @@ def test_a_sub_agents_card_is_named_and_its_other_calls_are_inside_its_row(sayso
     sayso.see("Copied it.")
     sayso.click_row(sayso.find("What General did"), "Read a.txt")
     sayso.see("the content")
+
+
+def test_long_names_leave_room_for_the_whole_change_in_a_small_window(start, model, tmp_path):
+    path, options = clinic(tmp_path)
+    sql(path, "CREATE TABLE treatments_on_offer (id INTEGER PRIMARY KEY, name, notes_for_the_front_desk)")
+    sql(path, "INSERT INTO treatments_on_offer VALUES (1, 'A very long name of a treatment, and more', 'a')")
+    change = "UPDATE treatments_on_offer SET notes_for_the_front_desk = 'Ask about allergies before booking'"
+    model.script(call("sql_execute", database="clinic", sql=change))
+    sayso = start(**options)
+    sayso.window.resize(900, 600)
+    sayso.send("Change it")
+    sayso.ready_button("Approve")
+
+    (table,) = sayso.widgets(ChangeTable)
+    cell = table.visualRect(table.model().index(0, 3))
+    assert table.viewport().rect().contains(cell)
+    for area, _, _ in table.chips(0, cell.width()):
+        assert cell.contains(area.translated(cell.topLeft()))

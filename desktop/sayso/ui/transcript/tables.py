@@ -6,7 +6,14 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter, QResizeEvent, QTextLayout, QTextOption
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+    QWidget,
+)
 
 from sayso.journal.values import Table
 from sayso.text import visible_line
@@ -24,7 +31,7 @@ _LONGEST_CELL = 2_000
 _PAD = 9
 _CHIP_PAD = 5
 _ARROW = 24
-_PLACES_SHARE = 0.7
+_PLACES_SHARE = 0.65
 _NULL = "empty"
 
 
@@ -177,6 +184,8 @@ class ChangeTable(_Grid):
         super().__init__(theme, "Changes", (*table.columns[:-2], "Change"), rows, 280)
         self.table = table
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.horizontalHeader().setStretchLastSection(False)  # which would let it grow, but not shrink
+        self.horizontalHeader().setSectionResizeMode(len(table.columns) - 2, QHeaderView.ResizeMode.Stretch)
         self.setItemDelegateForColumn(len(table.columns) - 2, _ChangeDelegate(self))
         # A turn later, since the header tells of a column's new width before it has it.
         self.horizontalHeader().sectionResized.connect(self.fit, Qt.ConnectionType.QueuedConnection)
@@ -186,9 +195,11 @@ class ChangeTable(_Grid):
     def resizeEvent(self, event: QResizeEvent) -> None:
         """The columns that say where a change is must leave room for the change."""
         places = self._widths[:-1]
-        share = min(_PLACES_SHARE * self.width() / max(sum(places), 1), 1)
+        widest = max(places, default=0)
+        while sum(min(width, widest) for width in places) > _PLACES_SHARE * self.width():
+            widest -= 1
         for column, width in enumerate(places):
-            self.setColumnWidth(column, round(width * share))
+            self.setColumnWidth(column, min(width, widest))
         super().resizeEvent(event)
 
     def fit(self) -> None:
