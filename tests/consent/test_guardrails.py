@@ -27,6 +27,7 @@ def masked(text):
         '{{"client_secret": "{}"}}',
         "postgresql://app:{}@db.example/app",
         "DB_PASSWORD={}",
+        "curl -s -u admin:{} https://api.example",
         "-----BEGIN RSA PRIVATE KEY-----\n{0}\n{0}\n-----END RSA PRIVATE KEY-----",
         'SECRET_KEY = "django-insecure-x7#k@(9f){}"',
         'password = "p@ss$w0rd({})"',
