@@ -282,3 +282,7 @@ async def test_an_updated_row_is_called_by_its_name(desk):
     preview = await desk.propose("UPDATE staff SET room = 'B'")
 
     assert preview.table.rows == (("staff", "7 · Ann Lee", "room", "A", "B"),)
+
+
+async def test_a_sum_of_whole_numbers_is_whole(desk):
+    assert (await desk.query("SELECT sum(CAST(id AS bigint)) FROM slots")).result.endswith("[175]")

@@ -81,7 +81,8 @@ def cell(value: Any) -> Cell:
         return f"x'{value.hex()}'" if len(value) <= 64 else f"({len(value):,} bytes of binary data)"
     if isinstance(value, Decimal):
         if value.is_finite() and len(value.as_tuple().digits) <= 15 and abs(value.adjusted()) < 15:
-            return float(value)  # a number, so that it sorts as one, and no digit is lost
+            # A number, so that it sorts as one, and no digit is lost.
+            return float(value) if "." in format(value, "f") else int(value)
         return format(value, "f")
     return msgspec.json.encode(value, enc_hook=str).decode()
 
