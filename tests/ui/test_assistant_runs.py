@@ -1,4 +1,4 @@
-"""Routing, plans, delegation, the critic, schemas and telemetry, from the message box on."""
+"""Routing, plans, delegation, the critic, schemas, recipes and telemetry, from the message box on."""
 
 import json
 
@@ -93,3 +93,24 @@ def test_a_collector_from_the_settings_gets_the_next_run_without_its_text(sayso,
     kinds = sorted(span.name.split()[0] for span in collector.spans)
     assert kinds == ["chat", "chat", "execute_tool", "invoke_agent"]
     assert all(b"What time" not in body for _, _, body in collector.requests)
+
+
+def test_a_script_that_worked_is_saved_and_run_with_no_model(sayso, model, workspace):
+    model.script(call("run_python", code="print(6 * 7)"), say("It is 42."))
+    sayso.send("Work it out")
+    sayso.see("It is 42.")
+    sayso.click(next(x.accessibleName() for x in sayso.widgets() if "Ran a script" in x.accessibleName()))
+    sayso.click("Save script as recipe")
+    sayso.fill("Name", "times")
+    sayso.fill("Script", "write_file('product.txt', str(6 * factor))")
+    sayso.click("Add a parameter")
+    sayso.fill("Parameter name", "factor")
+    sayso.choose("Parameter type", "Integer")
+    sayso.click("Save recipe")
+    sayso.until(sayso.engine.recipes.all)
+
+    sayso.send("/times 9")
+    sayso.click("Approve")
+    sayso.see("You approved")
+    sayso.find("Send")
+    assert ((workspace / "product.txt").read_text(), len(model.bodies)) == ("54", 2)

@@ -133,6 +133,7 @@ def test_the_tour_plays_with_no_model_and_leaves_no_options_behind(newcomer, tmp
     sayso.click("Approve")
     sayso.see("records@pet-data.example")
     assert "until you trust it" not in sayso.text()
+    assert "Address" not in sayso.traced("Step 1", 0)  # nothing was sent anywhere
     assert [*tmp_path.glob("sayso-tour-*/clinic/offers/C-1042.md")]
     sayso.click("New conversation")
     sayso.see("Welcome to Sayso")

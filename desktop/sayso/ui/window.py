@@ -196,12 +196,11 @@ class Window(QMainWindow):
         self._fit_width()
 
     def _fit_width(self) -> None:
-        self.heading.setMaximumWidth(self.width() // 5)  # a long title must leave room for the figures
         roomy = self.width() >= self._theme.scaled(_ROOM_FOR_THREE_PANES)
         if roomy != self._roomy:
             self._roomy = roomy
             self._trace_switch.setChecked(roomy and self._trace_wanted)
-            self._fit_panes()
+        self._fit_panes()
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """Tab follows the layout. Qt would follow the order of creation, which scrolling shuffles."""
@@ -266,6 +265,8 @@ class Window(QMainWindow):
         """In a narrow window the trace takes the sidebar's room."""
         tracing = self._trace_switch.isChecked()
         on_conversation = self._pages.currentWidget() is self._conversation_page
+        # A long title must leave room for the figures.
+        self.heading.setMaximumWidth(self.width() // (8 if tracing and self._roomy else 5))
         self._trace.setVisible(tracing)
         self.sidebar.setVisible(self._roomy or not (tracing and on_conversation))
 

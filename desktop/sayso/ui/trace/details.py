@@ -10,6 +10,7 @@ from sayso.journal import events as ev
 from sayso.journal.requests import rebuild_request
 from sayso.journal.state import Call, Run, Step
 from sayso.journal.values import Usage
+from sayso.models.presets import TOUR_SERVER
 from sayso.text import count
 from sayso.trace.figures import dollars, duration
 from sayso.trace.spans import Span, decision_of, tokens_by_source
@@ -95,7 +96,8 @@ def _about_step(step: Step) -> Iterator[Fact]:
     if step.started.recipe:
         return
     yield "Model", step.options.model
-    yield "Address", step.options.base_url
+    if step.options.base_url != TOUR_SERVER:
+        yield "Address", step.options.base_url
     if finished := step.finished:
         usage = finished.reply.usage
         yield (
