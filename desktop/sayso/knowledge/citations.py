@@ -1,18 +1,16 @@
 """Finding the citations in an answer, and what they cite."""
 
-import asyncio
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote
 
-from sayso.journal.blobs import Blobs
-from sayso.journal.state import Conversation
+from sayso.journal import events as ev
+from sayso.journal.state import Call, Conversation
 from sayso.journal.values import Reference
-from sayso.knowledge.documents import Documents
 from sayso.knowledge.documents.reach import references_in
-from sayso.knowledge.documents.values import View
 
 _FENCED = r"^[ \t>]*(?P<fence>`{3,}(?=[^`\n]*$)|~{3,})[\s\S]*?(?:^[ \t>]*(?P=fence)|\Z)"
 _INLINE = r"(?<!`)(?P<ticks>`{1,9})(?!`)[^\n]{0,2000}?(?<!`)(?P=ticks)(?!`)"
@@ -28,7 +26,7 @@ _DOCUMENT = re.compile(
     r"[^,\"'=]*[^,\s.*]\.(?:pdf|docx?|xlsx?|xlsm|ods|csv|tsv|html?|md|txt|rst|eml)(?:,.*)?"
 )
 _FILE_AND_PLACE = re.compile(r"[^,\"'=]*\w\.[a-z]{1,5}, (?:p\.|lines?) \d.*")
-_SENTENCE = re.compile(r"\S[^\n]{0,600}?(?:[.!?](?=\s)|[。！？]|$)|\S[^\n]{0,600}", re.MULTILINE)
+_FOUND_LINES = re.compile(r"\n\n(.+) \([\d,]+\)((?:\n\d+: .*)+)")  # of one file, by search_files
 _CLAIM_END = re.compile(r"[.!?]\s|[。！？\n]")
 
 
@@ -111,7 +109,7 @@ class Citations:
         return self._by_label.get(plain) or self._in_files(plain)
 
     def _in_files(self, plain: str) -> list[Reference]:
-        """A file may be cited without a place, by more or less of its path, or after read_file."""
+        """A file may be cited without a place, by more or less of its path, or after it was read."""
         name, _, place = plain.partition(", ")
         if "." not in name:
             return []
@@ -124,6 +122,7 @@ class Citations:
             for file in files
             if _plain(file.place.get("label", "")) == place
             or named.search(file.text)
+            or file.place.get("stored") == "attached"  # its text is not at hand
             or (re.match(r"(lines?|rows?) \d", place) and not file.place.get("page"))
         ]
 
@@ -134,35 +133,57 @@ class Citations:
     @cached_property
     def _given(self) -> list[Reference]:
         """The latest last."""
-        given = list(references_in(self._conversation, self._before))
-        for call in self._conversation.calls.values():
-            done = call.finished
-            if (
-                call.tool in ("fetch_url", "read_file")
-                and done
-                and done.status == "ok"
-                and done.seq < self._before
-            ):
-                place = {"call": call.id, "blob": done.handle}
-                if call.tool == "fetch_url":
-                    given.append(Reference("page", url := call.arguments["url"], url, done.result, place))
-                else:
-                    given.append(
-                        Reference("document", path := call.arguments["path"], path, done.result, place)
-                    )
+        conversation, before = self._conversation, self._before
+        given = [*references_in(conversation, before), *_attached(conversation, before)]
+        for call in conversation.calls.values():
+            if call.finished and call.finished.seq < before:
+                given += _read_by(call)
         return given
 
     @cached_property
     def _by_label(self) -> dict[str, list[Reference]]:
         found: dict[str, list[Reference]] = {}
         for reference in self._given:
-            if "call" not in reference.place:
+            if not is_stored(reference):
                 found.setdefault(_plain(reference.label), []).append(reference)
         return found
 
     @cached_property
     def _query_names(self) -> set[str]:
         return {_plain(x.label).split(",")[0] for x in self._given if x.kind == "row"}
+
+
+def is_stored(reference: Reference) -> bool:
+    """Whether its source is the conversation's own copy of a text, rather than a passage in the index."""
+    return "stored" in reference.place
+
+
+def _attached(conversation: Conversation, before: float) -> Iterator[Reference]:
+    for run in conversation.runs:
+        for message in (run.started, *run.entries):
+            if isinstance(message, ev.RunStarted | ev.NoteAdded) and message.seq < before:
+                for file in (x for x in message.attachments if x.is_text):
+                    yield Reference(
+                        "document", file.name, file.name, "", {"stored": "attached", "blob": file.digest}
+                    )
+
+
+def _read_by(call: Call) -> Iterator[Reference]:
+    done, workspace = call.finished, call.step.options.workspace or ""
+    if done is None or done.status != "ok":
+        return
+    place = {"stored": "read", "blob": done.handle}
+    if call.tool == "fetch_url":
+        yield Reference("page", url := call.arguments["url"], url, done.result, place)
+    elif call.tool == "read_file":
+        yield Reference(
+            "document", name := call.arguments["path"], os.path.join(workspace, name), done.result, place
+        )
+    elif call.tool == "search_files":
+        for name, lines in _FOUND_LINES.findall(done.result):
+            yield Reference(
+                "document", name, os.path.join(workspace, name), lines.strip(), {"stored": "found"}
+            )
 
 
 def _plain(label: str) -> str:
@@ -183,40 +204,3 @@ def _claim(answer: str, start: int, end: int) -> str:
     if len(claim.split()) < 4:  # "According to [rules.pdf], …"
         claim = f"{claim} {_CLAIM_END.split(answer[end : end + 600])[0]}".strip(" .")
     return claim
-
-
-async def open_citation(citation: Citation, documents: Documents, blobs: Blobs) -> View:
-    """The source with the cited passage, and how it has changed. `blobs` are the conversation's."""
-    if not citation.matched:
-        return View(citation.label, "", "", notice="This matches nothing that the model was given.")
-    latest_first = citation.references[::-1]
-    closest = await asyncio.to_thread(_closest, citation.claim, [x.text for x in latest_first])
-    reference = latest_first[closest or 0]
-    if "call" in reference.place:
-        return await asyncio.to_thread(_view_result, reference, citation.claim, blobs)
-    return await documents.view(reference)
-
-
-def _view_result(reference: Reference, claim: str, blobs: Blobs) -> View:
-    from sayso.knowledge.documents.viewer import excerpt
-
-    blob = reference.place["blob"]
-    text = blobs.path(blob).read_bytes().decode() if blob else reference.text
-    sentences = [match.span() for match in _SENTENCE.finditer(text)]
-    closest = _closest(claim, [text[start:end] for start, end in sentences])
-    notice = f"This is the {'page' if reference.kind == 'page' else 'file'} as the model read it."
-    if closest is None:
-        notice += " No sentence in it shares a word with the claim."
-        return View(reference.label, reference.location, excerpt(text, 0, 0)[0], notice=notice)
-    return View(reference.label, reference.location, *excerpt(text, *sentences[closest]), notice=notice)
-
-
-def _closest(claim: str, texts: list[str]) -> int | None:
-    """The text that shares the rarest words with the claim."""
-    from sayso.knowledge.search.words import terms
-
-    wanted = set(terms(claim))
-    shared = [wanted.intersection(terms(text)) for text in texts]
-    weights = {term: sum(term in each for each in shared) ** -0.5 for term in set().union(*shared)}
-    scores = [sum(weights[term] for term in sorted(each)) for each in shared]
-    return scores.index(max(scores)) if weights else None

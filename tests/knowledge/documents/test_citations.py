@@ -1,9 +1,11 @@
 import pytest
 
+from sayso.agent.attachments import Enclosure
 from sayso.journal import events as ev
 from sayso.journal.state import Conversation
 from sayso.journal.values import Reference, RunOptions
-from sayso.knowledge.citations import Citations, open_citation
+from sayso.knowledge.citations import Citations
+from sayso.knowledge.cited import open_citation
 from tests.knowledge.documents.support import index
 from tests.support.documents import make_pdf
 from tests.support.model import call, say
@@ -152,3 +154,31 @@ async def test_a_file_that_was_read_can_be_cited(chat, model, workspace):
     await chat.ask()
 
     assert highlighted(await opened(chat, "The nails come Monday [notes.txt].")) == "Nails arrive on Monday."
+
+
+async def test_an_attached_file_can_be_cited(chat, model):
+    model.script(say("Done."))
+    text = "[p. 1]\nThe rent is due monthly.\n[p. 2]\nThe break fee is £4,500.\n"
+    chat.session.send("What is the fee?", chat.options, [Enclosure("lease.pdf", text)])
+    await chat.ending()
+
+    view = await opened(chat, "Leaving costs a break fee [lease.pdf, p. 2].")
+
+    assert (highlighted(view), view.notice) == (
+        "The break fee is £4,500.",
+        "This is the file as it was attached.",
+    )
+    assert "matches nothing" in (await opened(chat, "So it is [deed.pdf, p. 2].")).notice
+
+
+async def test_lines_that_a_search_found_can_be_cited(chat, model, workspace):
+    (workspace / "a.md").write_text("Rope is sold out.\nNails arrive on Monday.\nNails are dear.\n")
+    (workspace / "b.md").write_text("Nails rust.\n")
+    (workspace / "c.md").write_text("Glue dries.\n")
+    model.script(call("search_files", pattern="Nails"), say("Done."))
+    await chat.ask()
+
+    view = await opened(chat, "The nails come on Monday [a.md, line 2].")
+
+    assert (view.location, highlighted(view)) == (str(workspace / "a.md"), "2: Nails arrive on Monday.")
+    assert [x.matched for x in Citations(chat.conversation).find("[b.md] [c.md]")] == [True, False]

@@ -1,4 +1,4 @@
-"""What a text costs a model, in bytes of ordinary prose. Figures and other scripts cost more than their length."""
+"""What a text costs a model, in bytes of ordinary prose. Figures and other scripts cost more."""
 
 from bisect import bisect
 

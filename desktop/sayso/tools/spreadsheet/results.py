@@ -18,7 +18,7 @@ _MOST_PASSES = 12
 
 Place = tuple[str, int, int]  # a sheet's part, a row and a column
 Source = tuple[str, str]  # a sheet's part and a range in it
-# A part, and the edges of an area. The garbage collector would stall on this many of anything but plain tuples.
+# A part and an area's edges. There are so many that any but a plain tuple would stall the collector.
 _Read = tuple[str, int, int, int, int]
 
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QWidget
 
 from sayso.journal.values import Reference
-from sayso.knowledge.citations import Citation, Citations, open_citation
+from sayso.knowledge.citations import Citation, Citations
 from sayso.text import count, shorten
 from sayso.ui.controls import STRETCH, Button, Label, across, box, down
 from sayso.ui.markdown.render import CITED, DOUBTFUL
@@ -55,6 +55,7 @@ class CitingView(SegmentView):
     def _open(self, url: QUrl) -> None:
         citation, context = self._linked.get(url.toString()), self._context
         if citation and (documents := context.outlets.documents):
+            from sayso.knowledge.cited import open_citation
             from sayso.ui.source_viewer import open_source
 
             cited = citation.references[-1] if citation.matched else Reference("page", citation.label, "")
