@@ -11,7 +11,7 @@ from sayso.knowledge.documents.values import View
 from sayso.settings.databases import Database
 from sayso.ui.documents_page.page import DocumentsPage
 from sayso.ui.source_viewer import open_source
-from tests.support.documents import make_locked_pdf, make_pdf
+from tests.support.documents import make_locked_pdf, make_pdf, make_xlsx
 from tests.ui.page_support import answer_file_dialog, choose_row, rows, run, turn_to
 
 
@@ -190,3 +190,26 @@ def test_a_fetched_page_is_scrolled_to_the_passage_as_text(sayso, handed_over):
     sayso.click("Open")
     sayso.see("Open this address?")
     assert handed_over == []
+
+
+def test_a_sheet_opens_as_a_grid_at_the_marked_rows(sayso, workspace):
+    stock = [["Item", "Note"], *([f"Part {n}", "plain,\nas ever"] for n in range(2, 600))]
+    stock[399] = ["Zither strings", "fragile"]
+    make_xlsx(workspace / "stock.xlsx", {"Stock": stock})
+    sayso.click("Documents")
+    drop(sayso, workspace)
+    listed(sayso, "Sources", "1 file")
+    find_passage(sayso, "zither", "stock.xlsx, sheet Stock")
+    sayso.click("Open at the passage")
+
+    grid = sayso.find("Source cells")
+    [cell] = grid.findItems("Zither strings", Qt.MatchFlag.MatchExactly)
+    assert (grid.horizontalHeaderItem(cell.column()).text(), grid.verticalHeaderItem(cell.row()).text()) == (
+        "A",
+        "400",
+    )
+    marked_rows = [n for n in range(grid.rowCount()) if grid.item(n, 0).background() == cell.background()]
+    assert 10 < len(marked_rows) < 40
+    sayso.until(lambda: 0 < grid.rowViewportPosition(marked_rows[0]) < grid.height() / 2)
+    spot = grid.visualItemRect(cell).adjusted(2, 2, 0, 0).topLeft() * grid.devicePixelRatio()
+    assert grid.viewport().grab().toImage().pixelColor(spot).name() == "#ffe27a"

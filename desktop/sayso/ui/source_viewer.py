@@ -8,133 +8,31 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QRectF, QSize, Qt, QTimer, QUrl
-from PySide6.QtGui import (
-    QColor,
-    QImage,
-    QPainter,
-    QPaintEvent,
-    QShowEvent,
-    QTextCharFormat,
-    QTextCursor,
-)
-from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer, QUrl
+from PySide6.QtWidgets import QApplication, QDialog, QStackedWidget, QWidget
 
 from sayso.errors import SaysoError
-from sayso.journal.values import Reference, Table
+from sayso.journal.values import Reference
 from sayso.knowledge.documents.values import View
-from sayso.text import visible, visible_line
+from sayso.text import visible_line
 from sayso.tools.formats import Unreadable
 from sayso.ui.bridge import Jobs
 from sayso.ui.controls import STRETCH, Button, Label, Line, across, box, down, reading_area
 from sayso.ui.opening import offer_address, open_file, show_in_folder
-from sayso.ui.text_view import paragraphs
+from sayso.ui.source_forms import PageImage, PassageText, SheetGrid, row_values
 from sayso.ui.theme import Theme
 
 if TYPE_CHECKING:
     from sayso.tools.formats.pdf import PageView
 
-_MARKER = QColor("#ffe27a")  # a page is white in both themes
 _PAGE_WIDTH = 1100
+_SHORT = 600  # characters that a small window holds
 
 
 def open_source(
     parent: QWidget, theme: Theme, reference: Reference, view: Callable[[Reference], Awaitable[View]]
 ) -> None:
     SourceViewer(parent, theme, reference, view).show()
-
-
-class _Page(QWidget):
-    """A page of a PDF, as wide as there is room for."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.highlights: list[QRectF] = []  # in the image's pixels
-        self._image = self._scaled = QImage()
-        policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
-        policy.setHeightForWidth(True)
-        self.setSizePolicy(policy)
-
-    def show_page(self, page: PageView) -> None:
-        self._image = QImage(
-            page.pixels, page.width, page.height, page.stride, QImage.Format.Format_RGB888
-        ).copy()
-        self.highlights = [QRectF(*area) for area in page.highlights]
-        self._scaled = QImage()
-        self.updateGeometry()
-        self.update()
-
-    @property
-    def scale(self) -> float:
-        return self.width() / max(self._image.width(), 1)
-
-    def heightForWidth(self, width: int) -> int:
-        return width * self._image.height() // max(self._image.width(), 1)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        width = round(self.width() * self.devicePixelRatio())
-        if self._scaled.width() != width:
-            self._scaled = self._image.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
-        with QPainter(self) as painter:
-            painter.scale(self.scale, self.scale)
-            painter.drawImage(self._image.rect(), self._scaled)
-            painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_Darken)
-            for area in self.highlights:
-                painter.fillRect(area.adjusted(-3, -3, 3, 3), _MARKER)
-            painter.resetTransform()
-            painter.setPen(Qt.GlobalColor.lightGray)
-            painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
-
-
-class _Passage(QPlainTextEdit):
-    def __init__(self, view: View) -> None:
-        super().__init__(readOnly=True, undoRedoEnabled=False)
-        self.setAccessibleName("Source text")
-        self.setTextInteractionFlags(
-            self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
-        )
-        self.document().setDocumentMargin(16)
-        marked = QTextCharFormat()
-        marked.setBackground(_MARKER)
-        marked.setForeground(Qt.GlobalColor.black)
-        start, end = view.highlight or (0, 0)
-        self.setAccessibleDescription(visible(view.text[start:end]))
-        cursor = QTextCursor(self.document())
-        # In three parts, since spelling out hidden characters would shift the span.
-        cursor.insertText(_shown(view.text[:start]), QTextCharFormat())
-        self._start = cursor.position()
-        cursor.insertText(_shown(view.text[start:end]), marked)
-        cursor.insertText(_shown(view.text[end:]), QTextCharFormat())
-
-    def showEvent(self, event: QShowEvent) -> None:
-        QTimer.singleShot(0, self, self._go_to_passage)
-
-    def _go_to_passage(self) -> None:
-        cursor = self.textCursor()
-        cursor.setPosition(self._start)
-        self.setTextCursor(cursor)
-        self.centerCursor()
-        bar = self.verticalScrollBar()
-        if bar.value():  # most of the passage lies below its start
-            bar.setValue(bar.value() + bar.pageStep() // 4)
-
-
-def _shown(text: str) -> str:
-    return visible(text.replace("\r\n", "\n"))
-
-
-def _row_values(theme: Theme, table: Table) -> QWidget:
-    rows = down(gap=8, pad=(20, 14, 20, 14))
-    for column, value in zip(table.columns, table.rows[0], strict=True):
-        name = Label(column, "muted", wrap=True)
-        name.setFixedWidth(150)
-        cell = Label("empty", "muted") if value is None else paragraphs(theme, str(value), column)
-        row = across(name, gap=12)
-        row.setAlignment(name, Qt.AlignmentFlag.AlignTop)
-        row.addWidget(cell, 1)
-        rows.addLayout(row)
-    rows.addStretch(1)
-    return reading_area(rows, "The row")
 
 
 class SourceViewer(QDialog):
@@ -157,7 +55,7 @@ class SourceViewer(QDialog):
         self._jobs.failed.connect(self._notice.say)
         self._waiting = Label("Opening…", "muted")
         self._waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._page = _Page()
+        self._page = PageImage()
         self._paper = reading_area(down(self._page, STRETCH, gap=0, pad=(16, 12, 8, 12)), "The page")
         self._paper.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self._text: QWidget = self._waiting
@@ -204,7 +102,12 @@ class SourceViewer(QDialog):
             self._waiting.setText("")
         self._show_heading()
         self._notice.say(view.notice)
-        self._text = _row_values(self._theme, view.table) if view.table else _Passage(view)
+        if view.table:
+            self._text = row_values(self._theme, view.table)
+        else:
+            self._text = SheetGrid(view.cells) if view.cells else PassageText(view)
+        if not view.page and not view.cells and len(view.text) < _SHORT:
+            self.resize(self.size().boundedTo(QSize(640, 400)))
         self._body.addWidget(self._text)
         is_file = os.path.isabs(view.location) and await asyncio.to_thread(os.path.isfile, view.location)
         self._open.setVisible(is_file or QUrl(view.location).scheme() in ("http", "https"))

@@ -167,3 +167,12 @@ async def test_meaning_finds_a_passage_and_tells_when_none_fits(embeddings, chat
     assert (await documents.search("Can I come at the weekend?"))[0].reference.label == "hours.txt"
     assert "nine days" in (await recalled(chat, "How long can I keep a ladder that I borrow?")).text
     assert await recalled(chat, "Who painted the Mona Lisa?") is None
+
+
+async def test_a_bare_heading_is_not_given_unasked(chat, documents, shelf):
+    (shelf / "oven.md").write_text(
+        "# Steam oven\n\n## Faults\n\nThe steam oven shows E14 when its seal fails.\n"
+    )
+    await index(documents, shelf)
+
+    assert [x.label for x in (await recalled(chat, "steam oven")).references] == ["oven.md, Faults"]

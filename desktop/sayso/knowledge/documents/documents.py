@@ -189,7 +189,8 @@ class Documents:
         except SaysoError:
             return None  # the run goes on; the tool and the Documents page tell what is wrong
         known = set(map(_identity, references_at_hand(conversation)))
-        new = (x for x in found if x.relevance >= RELEVANT and _identity(x.reference) not in known)
+        telling = (x for x in found if x.relevance >= RELEVANT and not _is_bare_heading(x))
+        new = (x for x in telling if _identity(x.reference) not in known)
         text, references = present(new, "Passages from the user's documents that may help.", room)
         return Recollection("passages", text, count(len(references), "passage"), references) if text else None
 
@@ -266,3 +267,7 @@ class Documents:
 
 def _identity(reference: Reference) -> tuple[object, ...]:
     return reference.location, *(reference.place.get(x) for x in ("item", "stamp", "part", "start"))
+
+
+def _is_bare_heading(passage: Passage) -> bool:
+    return passage.text.lstrip("# ") == passage.reference.place["label"]

@@ -42,6 +42,14 @@ class Passage:
 
 
 @dataclass(frozen=True, slots=True)
+class Cells:
+    """A sheet around a passage. The first row has the column letters; the others start with their number."""
+
+    rows: list[list[str]]
+    marked: range  # the passage's rows
+
+
+@dataclass(frozen=True, slots=True)
 class View:
     """What a viewer shows of a cited source. All of it is outside text."""
 
@@ -52,3 +60,4 @@ class View:
     page: int | None = None
     table: Table | None = None  # a row's values now
     notice: str = ""  # how the source has changed since it was cited
+    cells: Cells | None = None  # `text` as a grid, if it is a sheet

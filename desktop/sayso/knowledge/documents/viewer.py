@@ -1,6 +1,10 @@
 """A cited passage in its source, as that is now."""
 
+import csv
+import io
+from collections import deque
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from sayso.errors import SaysoError
@@ -8,14 +12,16 @@ from sayso.journal.values import Reference, Table
 from sayso.knowledge.documents.rows import Queries
 from sayso.knowledge.documents.scan import stamp_now
 from sayso.knowledge.documents.sources import scope_of
-from sayso.knowledge.documents.values import View
+from sayso.knowledge.documents.values import Cells, View
 from sayso.settings.documents import Source
 from sayso.text import well_formed
 from sayso.tools.changes.names import from_stored
 from sayso.tools.formats import Unreadable, read_document
+from sayso.tools.formats.document import Part
 from sayso.tools.threads import Watch, in_thread
 
 _AROUND = 20_000  # characters that are shown on each side of a passage
+_ROWS_AROUND = 100
 
 
 def excerpt(text: str, start: int, end: int) -> tuple[str, tuple[int, int]]:
@@ -44,22 +50,37 @@ def _view_file(reference: Reference, watch: Watch) -> View:
     except (Unreadable, OSError) as error:
         return _as_cited(reference, path, f"The file cannot be read now ({str(error).rstrip('.')}).")
     if stamp_now(path) == place["stamp"] and place["part"] < len(document):
-        part = document[place["part"]]
-        text, span = excerpt(well_formed(part.text), place["start"], place["end"])
-        return View(reference.label, path, text, span, part.page)
+        return _at(reference, path, document[place["part"]], place["start"])
     for part in sorted(document, key=lambda part: part.label != place["label"]):
-        if (start := (text := well_formed(part.text)).find(reference.text)) >= 0:
+        if (start := well_formed(part.text).find(reference.text)) >= 0:
             notice = "The file has changed since it was cited. The passage is still in it."
-            return View(
-                reference.label,
-                path,
-                *excerpt(text, start, start + len(reference.text)),
-                part.page,
-                notice=notice,
-            )
+            return _at(reference, path, part, start, notice)
     return _as_cited(
         reference, path, "The file has changed since it was cited, and no longer has this passage."
     )
+
+
+def _at(reference: Reference, path: str, part: Part, start: int, notice: str = "") -> View:
+    text, end = well_formed(part.text), start + len(reference.text)
+    is_sheet = part.label.startswith("sheet ") and text.startswith("row,")
+    cells = _cells(text, start, end) if is_sheet else None
+    return View(reference.label, path, *excerpt(text, start, end), part.page, notice=notice, cells=cells)
+
+
+def _cells(sheet: str, start: int, end: int) -> Cells | None:
+    lines = io.StringIO(sheet, newline="\n")
+    reader = csv.reader(lines)
+    before: deque[list[str]] = deque(maxlen=_ROWS_AROUND)
+    try:
+        letters, marked = next(reader), []
+        for row in reader:
+            (marked if lines.tell() > start else before).append(row)
+            if lines.tell() >= end:
+                break
+        rows = [letters, *before, *marked, *islice(reader, _ROWS_AROUND)]
+    except csv.Error:  # a cell that is too long for a grid
+        return None
+    return Cells(rows, range(1 + len(before), 1 + len(before) + len(marked)))
 
 
 async def view_row(reference: Reference, sources: Iterable[Source], queries: Queries) -> View:
