@@ -20,6 +20,7 @@ def scene(size):
     from PySide6.QtCore import Qt
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication
+    from shiboken6 import isValid
 
     from sayso.knowledge.memory.memories import new_memory
     from sayso.ui.entry_list import EntryList
@@ -49,7 +50,8 @@ def scene(size):
         timed("a key in the search", lambda: search.setText("ab"))
         search.clear()
         sayso.fill("Memory", "Edited")
-        timed("save an edit", sayso.find("Save memory").click, lambda: rows.items[0].text == "Edited")
+        save = sayso.find("Save memory")
+        timed("save an edit", save.click, lambda: not isValid(save))  # its editor goes when all is done
     return figures
 
 

@@ -48,16 +48,28 @@ def test_keeping_says_what_it_replaces_and_that_can_be_brought_back(sayso):
     keep(sayso, "My editor is Vim.")
     sayso.engine.memories.propose(new_memory("My editor is Helix."))
     sayso.click("Memory")
-    sayso.see("Keeping this replaces:\n“My editor is Vim.”")
+    assert sayso.find("Replace My editor is Vim.").isChecked()
     sayso.click("Keep memory")
     sayso.until(lambda: stored(sayso, "replaced") == ["My editor is Vim."])
 
     turn_to(sayso, "Replaced")
-    sayso.see("“My editor is Helix.”")
-    sayso.click("Keep both")
+    sayso.click("Replace My editor is Helix.")
     sayso.click("Bring back memory")
     sayso.see("Nothing has been replaced")
     assert stored(sayso, "kept") == ["My editor is Vim.", "My editor is Helix."]
+
+
+def test_a_similar_memory_is_replaced_only_when_it_is_ticked(sayso):
+    keep(sayso, "The user prefers reports in portrait layout.")
+    keep(sayso, "Parking is behind the clinic.")
+    sayso.engine.memories.propose(new_memory("The user prefers reports in landscape layout."))
+    sayso.click("Memory")
+    name = "Replace The user prefers reports in portrait layout."
+    assert not sayso.find(name).isChecked()
+    assert "Parking" not in sayso.text()
+    sayso.click(name)
+    sayso.click("Keep memory")
+    sayso.until(lambda: stored(sayso, "replaced") == ["The user prefers reports in portrait layout."])
 
 
 def test_nothing_is_replaced_before_that_was_shown(sayso):

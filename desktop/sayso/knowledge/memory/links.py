@@ -21,6 +21,9 @@ _SINGLE_THINGS = (
     r"|language|editor|shell|browser|manager|boss|employer|accountant|doctor|dentist|landlord|bank|hours"
 )
 _REMARKS = r"not|also|very|too|often|always|never|usually|away|strict|important|good|bad|slow|busy"
+_WHEN = r"\d[\w:./-]*|[ap]m|noon|midnight|(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
+_DENIAL = re.compile(r"\b(?:do(?:es)?(?: not|n['’]t)|no longer|not|never)\b|n['’]t\b")
+_EMPHASIS = re.compile(r"\b(?:always|any ?more|any longer|still|again|is|are)\b")
 _FRAMES = (
     # "The project's deadline is Friday"; not "My daughter is Anna", since she is other things too.
     re.compile(
@@ -31,6 +34,7 @@ _FRAMES = (
         r"(.{1,60}? (?:lives? in|works? (?:at|for)|reports? to|is (?:based in|married to|managed by|due)"
         r"|(?:opens?|closes?|starts?|ends?) (?:at|on))) (.+)"
     ),
+    re.compile(rf"(.{{1,60}}? (?:is|are) (?:at|on|every)) ((?:{_WHEN})(?: (?:{_WHEN}))?)"),
 )
 
 
@@ -62,6 +66,9 @@ def _values(text: str, links: tuple[Link, ...]) -> dict[str, str]:
     for frame in _FRAMES:
         if (match := frame.fullmatch(sentence)) and (slot := _bare(match[1])):
             values[slot] = _bare(match[2])
+    # The same claim with and without a "not".
+    claim, denials = _DENIAL.subn(" ", sentence)
+    values[f"whether {_bare(_EMPHASIS.sub(' ', claim))}"] = "no" if denials else "yes"
     return values
 
 

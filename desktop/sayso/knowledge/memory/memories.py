@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from sayso.knowledge.search.index import Index
 
 MAX_CHARACTERS = 2_000
+_ALIKE, _MOST_ALIKE = 0.6, 4
 
 
 def new_memory(text: str, scope: str = "", **fields: Any) -> Memory:
@@ -91,11 +92,17 @@ class Memories:
         return [(found[x.key], x.relevance) for x in hits if x.key in found and found[x.key].status == "kept"]
 
     async def contradicted_by(self, text: str, links: tuple[Link, ...], scope: str) -> list[Memory]:
-        """Only within its scope: what holds in one workspace does not undo what holds elsewhere."""
-        if not self.table.has_kept([scope]):
-            return []
-        near = (memory for memory, _ in await self.search(text, [scope]))
-        return [old for old in near if old.text == text or contradicts(text, links, old)]
+        return [old for old, is_sure in (await self.rivals(text, links, scope)).items() if is_sure]
+
+    async def rivals(self, text: str, links: tuple[Link, ...], scope: str) -> dict[Memory, bool]:
+        """The kept ones that it contradicts (True), or that are so like it that it may (False).
+
+        Only within its scope: what holds in one workspace does not undo what holds elsewhere.
+        """
+        near = await self.search(text, [scope]) if self.table.has_kept([scope]) else []
+        sure = {old: True for old, _ in near if old.text == text or contradicts(text, links, old)}
+        alike = [old for old, relevance in near if relevance >= _ALIKE and old not in sure]
+        return sure | dict.fromkeys(alike[:_MOST_ALIKE], False)
 
     async def close(self) -> None:
         if self._index:

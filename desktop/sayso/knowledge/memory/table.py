@@ -27,6 +27,14 @@ class Memory(msgspec.Struct, frozen=True):
     pinned: bool = False  # given to every conversation in its scope
 
 
+# In the order of the fields. The links come as text, since msgspec decodes it many times as fast.
+_COLUMNS = [
+    sa.type_coerce(memories.c.links, sa.Text) if name == "links" else memories.c[name]
+    for name in Memory.__struct_fields__
+]
+_links = msgspec.json.Decoder(tuple[Link, ...]).decode
+
+
 def scope_of(kind: str, workspace: str | None, assistant: str) -> str:
     if kind == "workspace" and workspace:
         return f"workspace:{workspace}"
@@ -90,7 +98,7 @@ class MemoryTable:
 
     def _select(self, *conditions: Any) -> list[Memory]:
         with self._store.transaction() as connection:
-            rows = connection.execute(memories.select().where(*conditions).order_by(memories.c.at.desc()))
-            return msgspec.convert(
-                [{str(name): x for name, x in row.items()} for row in rows.mappings()], list[Memory]
-            )
+            rows = connection.execute(sa.select(*_COLUMNS).where(*conditions).order_by(memories.c.at.desc()))
+            return [
+                Memory(*first, links=_links(links), pinned=pinned) for *first, links, pinned in rows.all()
+            ]

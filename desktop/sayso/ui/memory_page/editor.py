@@ -71,7 +71,8 @@ class MemoryEditor(Draft):
         self._memories = memories
         self._jobs = PageJobs(window_jobs, self)
         self._links = memory.links
-        self._shown_as_replaced: list[Memory] = []
+        self._replacing: dict[Memory, bool] = {}  # the similar memories, as they are ticked on screen
+        self._chosen: dict[Memory, bool] = {}  # the ticks that the user has set or cleared
         self._text = Prose(theme, "Memory", memory.text, "One fact or preference, in a sentence")
         self._scope = Choice("Applies")
         for scope in dict.fromkeys(("", memory.scope, *scopes)):
@@ -80,9 +81,9 @@ class MemoryEditor(Draft):
         self._pinned = check_box("Pinned: given even when unrelated", memory.pinned)
         self._link_rows = down(gap=0)
         self._link_box = titled("Links", box(self._link_rows))
-        self._replaces = Label(look="warning", wrap=True)
-        self._keep_both = check_box("Keep both")
-        self._conflict = box(down(self._replaces, self._keep_both, gap=4))
+        self._rival_rows = down(gap=6)
+        advice = "Keeping this replaces those that are ticked. They can be brought back."
+        self._conflict = titled("Similar memories", box(self._rival_rows), advice)
         self._conflict.hide()
         verb = _KEEP[memory.status] if memory.text else "Add"
         self._keep = Button(verb, lambda: self._jobs.start(self._keep_it()), "primary", name=f"{verb} memory")
@@ -110,7 +111,7 @@ class MemoryEditor(Draft):
         delete.setVisible(bool(memory.text))
         source.setVisible(bool(memory.conversation))
 
-        self._checker = Refresher(self, self._jobs, self._show_replaced, delay=120)
+        self._checker = Refresher(self, self._jobs, self._show_rivals, delay=120)
         self._text.changed.connect(self.changed)
         self._scope.currentIndexChanged.connect(self.changed)
         self._pinned.toggled.connect(self.changed)
@@ -169,29 +170,42 @@ class MemoryEditor(Draft):
 
         choose_paths(self, "Choose the workspace", choose, QFileDialog.FileMode.Directory)
 
-    async def _contradicted(self, memory: Memory) -> list[Memory]:
+    async def _rivals(self, memory: Memory) -> dict[Memory, bool]:
         old = self.original
         if not memory.text.strip() or (
             old.status == "kept" and (old.text, old.scope) == (memory.text, memory.scope)
         ):
-            return []
-        found = await self._memories.contradicted_by(memory.text.strip(), memory.links, memory.scope)
-        return [other for other in found if other.id != memory.id]
+            return {}
+        found = await self._memories.rivals(memory.text.strip(), memory.links, memory.scope)
+        return {other: is_sure for other, is_sure in found.items() if other.id != memory.id}
 
-    async def _show_replaced(self) -> None:
-        self._show(await self._contradicted(self._entered()))
+    async def _show_rivals(self) -> None:
+        self._show(await self._rivals(self._entered()))
 
-    def _show(self, replaced: list[Memory]) -> None:
+    def _show(self, rivals: dict[Memory, bool]) -> None:
         if isValid(self):  # the user may have moved on meanwhile
-            self._shown_as_replaced = replaced
-            self._replaces.setText("\n".join(["Keeping this replaces:", *(f"“{x.text}”" for x in replaced)]))
-            self._conflict.setVisible(bool(replaced))
+            self._replacing = {other: self._chosen.get(other, is_sure) for other, is_sure in rivals.items()}
+            refill(self._rival_rows, [box(self._rival_row(other)) for other in rivals])
+            self._conflict.setVisible(bool(rivals))
+
+    def _rival_row(self, other: Memory) -> QHBoxLayout:
+        tick = check_box("", self._replacing[other])
+        tick.setAccessibleName(f"Replace {shorten(other.text, 100)}")
+        tick.toggled.connect(partial(self._choose, other))
+        label = Label(shorten(other.text, 300), wrap=True)
+        row = across(tick, label, gap=0)
+        row.setStretchFactor(label, 1)
+        return row
+
+    def _choose(self, other: Memory, replacing: bool) -> None:
+        self._chosen[other] = self._replacing[other] = replacing
 
     async def _keep_it(self) -> None:
-        memory, keep_both = self._entered(), self._keep_both.isChecked()
-        replaced = [] if keep_both else await self._contradicted(memory)
-        if any(other not in self._shown_as_replaced for other in replaced):
-            self._show(replaced)
+        memory = self._entered()
+        rivals = await self._rivals(memory)
+        replaced = [other for other, is_sure in rivals.items() if self._chosen.get(other, is_sure)]
+        if not all(map(self._replacing.get, replaced)):
+            self._show(rivals)
             raise SaysoError("Not kept yet: see what it replaces, then press again.")
         await self._memories.keep(memory, replaced)
         self._settle()
