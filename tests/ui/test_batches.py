@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMenu
 from sayso.ui.transcript.batch_card import BatchCard
 from sayso.ui.transcript.card import Card
 from tests.support.model import call, calls, say
-from tests.ui.transcript_parts import click_tick, rows
+from tests.ui.transcript_parts import click_tick, clinic, rows
 
 RENAME = "for p in list_files('.'):\n    try: move_file(p, read_file(p))\n    except Exception: pass"
 SCANS = ["a1.txt", "a2.txt", "b1.txt", "b2.txt"]
@@ -50,6 +50,15 @@ def test_rows_are_unticked_and_edited_then_approved_and_undone_as_one(start, sca
     again.click("Undo: Moved 3 items")
     again.see("Undone")
     assert scans() == SCANS
+
+
+def test_a_loop_of_sql_changes_lists_what_each_would_do(start, model, tmp_path):
+    code = "for n in (1, 2, 3):\n    sql_execute('clinic', f'UPDATE waitlist SET slot = 5 WHERE id = {n}')"
+    model.script(call("run_python", code=code))
+    sayso = start(**clinic(tmp_path)[1])
+    sayso.send("Move them")
+    sayso.see("Make 3 database changes?")
+    assert rows(sayso)[1] == "waitlist · 2 · slot: 10 → 5, ticked"
 
 
 def test_rows_that_a_filter_hides_are_not_decided(sayso, scans):

@@ -25,6 +25,7 @@ class Turn:
     clash: str = ""  # a path that an earlier write of the step has too
     order: "Order | None" = None  # for a write, which runs after every earlier call
     place: int = 0
+    repeats: bool = False  # a later round of a script's loop over one SQL change, previewed with the first
 
     def blocker(self) -> Call | None:
         return self.order.unfinished_before(self.place) if self.order else None
@@ -40,6 +41,7 @@ class Order:
         # A write waits for the one before it on the same thing, so the last stands for them all.
         self._last_on: dict[tuple[str, str], Call] = {}
         self._inside: defaultdict[str, list[Call]] = defaultdict(list)
+        self._latest: tuple[Footprint | None, Sequence[Call]] = (None, ())  # with its inputs
 
     def add(self, call: Call, footprint: Footprint) -> Turn:
         targets, writes = footprint.targets, footprint.effect == "write"
@@ -49,8 +51,11 @@ class Order:
             (x.kind, x.value) for x in targets if x.kind == "database"
         ]
         only_files = all(target.kind == "path" for target in targets)
+        repeats = call.caller is not None and footprint == self._latest[0] and _changes_rows(targets)
+        if repeats:
+            inputs = [*self._latest[1]]
         # Nobody knows what a script or a service will change or look at.
-        if footprint.calls_tools or (not writes and not only_files):
+        elif footprint.calls_tools or (not writes and not only_files):
             inputs = self._writes + [
                 x for x in self._scripts if not (footprint.works_beside_itself and x.tool == call.tool)
             ]
@@ -74,7 +79,8 @@ class Order:
             if not only_files:
                 self._beyond_files.append(call)
         self._calls.append(call)
-        return Turn(inputs, clash, self if writes else None, len(self._calls) - 1)
+        self._latest = (footprint, inputs)
+        return Turn(inputs, clash, self if writes else None, len(self._calls) - 1, repeats)
 
     def unfinished_before(self, place: int) -> Call | None:
         calls = self._calls
@@ -84,6 +90,10 @@ class Order:
             return None
         # The nearest if possible, so that each result wakes one waiting call and not all of them.
         return next(calls[n] for n in range(place - 1, -1, -1) if not calls[n].finished)
+
+
+def _changes_rows(targets: Sequence[Target]) -> bool:
+    return any(x.kind == "statement" for x in targets) and not any(x.opaque for x in targets)
 
 
 def _folders_above(paths: set[str]) -> set[str]:

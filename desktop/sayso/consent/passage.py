@@ -71,7 +71,7 @@ class Passage:
             if plainly_approved and (blocker := turn.blocker()):
                 await self._after(blocker)
                 continue
-            cleared = await self._clear(overtaken)
+            cleared = await self._clear(turn, overtaken)
             overtaken = False
             if cleared is None:
                 await self.waits.until(call, lambda: call.decided or call.finished)
@@ -93,15 +93,22 @@ class Passage:
     async def _after(self, other: Call) -> None:
         await self.waits.until(other, lambda: other.finished)
 
-    async def _clear(self, overtaken: bool) -> Proposal | None:
+    async def _clear(self, turn: Turn, overtaken: bool) -> Proposal | None:
         """What may run now. None when the call has got a card or a result instead."""
         call = self.call
         card, decided = call.approval, call.decided
+        early = turn.repeats and card is None and turn.blocker()
         try:
             current = await self._propose(self.asked if call.edit is None else call.edit)
         except StorageError:
             raise
         except Exception as error:
+            if early:  # an earlier round may yet add the row that it lacks
+                self.context.report_progress(f"Waits for an earlier {call.tool}, which it may depend on")
+                while blocker := turn.blocker():
+                    await self._after(blocker)
+                self.context.report_progress()
+                return await self._clear(turn, overtaken)
             await self._finish("error", Result(_explain(error)))
             return None
         if current.verdict.action == "deny":

@@ -35,6 +35,8 @@ def line_of(call: Call) -> str:
     preview = call.approval.preview if call.approval else None
     if preview and preview.shape == "arguments":
         return " · ".join(f"{name}: {shorten(str(x), 80)}" for name, x in [*leaves(call.arguments)][:12])
+    if preview and preview.table and call.tool == "sql_execute":  # a loop's statements all look alike
+        return shorten(" · ".join(preview.text.split("\n", 12)[:12]), 300)
     if preview and preview.lead:
         return f"{title_of(call)} · {shorten(preview.lead, 200)}"
     return title_of(call)
