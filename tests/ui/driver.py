@@ -17,7 +17,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
-import qasync
 from PySide6.QtCore import QEvent, QEventLoop, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -39,6 +38,7 @@ from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
 from sayso.ui.app import Application
 from sayso.ui.collector import Collector
+from sayso.ui.event_loop import EventLoop
 from sayso.ui.sidebar import ConversationList
 from sayso.ui.theme import Theme
 from sayso.ui.transcript.view import Transcript
@@ -49,7 +49,7 @@ os.environ.setdefault("SAYSO_LOCAL_SERVERS", "")  # the first-run page asks only
 @cache
 def _loop_of(app):
     """Never started or stopped: stopping it would end Qt's own loops for good."""
-    loop = qasync.QEventLoop(app)
+    loop = EventLoop()
     loop.set_default_executor(ThreadPoolExecutor())
     atexit.register(loop.close)
     return loop

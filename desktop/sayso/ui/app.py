@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import signal
-import sys
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import Callable
 from contextlib import closing, suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
@@ -64,16 +63,15 @@ def open_window(
 
     import asyncio
 
-    import qasync
+    from sayso.ui.event_loop import EventLoop
 
     async def main() -> int:
-        _adopt_async_generators()
         for number in (signal.SIGINT, signal.SIGTERM):
             with suppress(NotImplementedError):  # on Windows
                 asyncio.get_running_loop().add_signal_handler(number, application.window.quit)
         return await application.run(load_engine, launch, notify=True)
 
-    with closing(instance), asyncio.Runner(loop_factory=qasync.QEventLoop) as runner:
+    with closing(instance), asyncio.Runner(loop_factory=EventLoop) as runner:
         return runner.run(main())
 
 
@@ -153,16 +151,3 @@ def _load(load_engine: Callable[[], Engine]) -> Engine:
     for name in _SLOW_TO_IMPORT:
         import_module(name)
     return load_engine()
-
-
-def _adopt_async_generators() -> None:
-    """qasync does not, and one that is dropped half-way would be closed outside any task."""
-    import asyncio
-
-    loop = asyncio.get_running_loop()
-
-    def finalize(generator: AsyncGenerator[Any, Any]) -> None:
-        if not loop.is_closed():
-            loop.call_soon_threadsafe(loop.create_task, generator.aclose())
-
-    sys.set_asyncgen_hooks(finalizer=finalize)

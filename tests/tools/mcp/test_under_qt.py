@@ -8,7 +8,6 @@ import msgspec
 
 SCRIPT = """
 import asyncio, json, os, sys, threading
-import qasync
 from PySide6.QtCore import QCoreApplication
 from sayso.journal.values import RunOptions
 from sayso.settings.file import SettingsFile
@@ -16,6 +15,7 @@ from sayso.settings.folders import Folders
 from sayso.settings.keys import Keys
 from sayso.tools.contract import Answer
 from sayso.tools.mcp.servers import Servers
+from sayso.ui.event_loop import EventLoop
 
 on_the_loop = set()
 
@@ -39,7 +39,7 @@ async def main():
     print(json.dumps([texts, sorted(on_the_loop & {"mcp", "mcp_types", "pydantic", "httpx2", "httpcore2"})]))
 
 application = QCoreApplication([])
-with asyncio.Runner(loop_factory=qasync.QEventLoop) as runner:
+with asyncio.Runner(loop_factory=EventLoop) as runner:
     runner.run(main())
 """
 

@@ -3,8 +3,7 @@
 import asyncio
 import json
 import re
-import sys
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any, Self
 
@@ -122,7 +121,6 @@ class Remote:
             yield _Watched(incoming, on_end), outgoing
 
     async def _client(self) -> httpx2.AsyncClient:
-        _finalise_generators()
         is_local = httpx2.URL(self._launch.url).host in ("localhost", "127.0.0.1", "::1")
         return await asyncio.to_thread(  # it loads certificates
             httpx2.AsyncClient,
@@ -147,15 +145,3 @@ async def _adjust(request: httpx2.Request) -> None:
         handshake := re.search(rb'"method":\s*"(initialize|notifications/initialized)"', request.content[:80])
     ):
         request.headers["Mcp-Method"] = handshake[1].decode()
-
-
-def _finalise_generators() -> None:
-    """qasync closes no abandoned async generator, and one that the collector closes derails anyio."""
-    if sys.get_asyncgen_hooks().finalizer is None:
-        loop = asyncio.get_running_loop()
-
-        def finalise(generator: AsyncGenerator[Any, Any]) -> None:
-            if not loop.is_closed():
-                loop.call_soon_threadsafe(loop.create_task, generator.aclose())
-
-        sys.set_asyncgen_hooks(finalizer=finalise)
