@@ -30,7 +30,9 @@ def test_usage_is_charted_and_tabled_and_an_unknown_price_stays_unknown(sayso, m
         ("scripted", 0.05, "2", "200", "0%", "40", "unknown"),
     ]
     assert [x.values for x in chart.columns if sum(x.values)] == [(1000, 3000, 800), (0, 200, 40)]
-    assert [(row[0], *row[2:4]) for row in sayso.find("Usage by tool").rows] == [("read_file", "1", "1")]
+    assert [(row[0], *row[2:6]) for row in sayso.find("Usage by tool").rows] == [
+        ("read_file", "1", "1", "120", "unknown")
+    ]
 
     sayso.find("Measure").setCurrentIndex(1)
     assert [x.incomplete for x in chart.columns] == [False] * 29 + [True]

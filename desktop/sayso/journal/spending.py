@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from sayso.journal import events as ev
-from sayso.journal.state import Conversation, Run
+from sayso.journal.state import Call, Conversation, Run
+from sayso.journal.values import Usage
 
 
 class Spending(NamedTuple):
@@ -44,9 +45,18 @@ def _of_run(conversation: str, run: Run, since: int) -> Iterator[Spending]:
     for call in () if run.caller else run.calls:
         end = call.finished
         if end and end.seq > since and end.status in ("ok", "error", "unknown"):
-            yield Spending(
-                conversation, end.at, "tool", call.tool, 0, 0, 0, 0.0, end.seconds, end.status != "ok"
-            )
+            yield _of_call(conversation, call, end)
+
+
+def _of_call(conversation: str, call: Call, end: ev.CallFinished) -> Spending:
+    """With its share of the request that asked for it. A script's calls need none."""
+    asked, calls = None if call.caller else call.step.finished, len(call.step.calls)
+    used, cost = (asked.reply.usage, asked.cost) if asked else (Usage(), 0.0)
+    sent, received, cached = (tokens // calls for tokens in (used.input, used.output, used.cached))
+    share, failed = cost and cost / calls, end.status != "ok"
+    return Spending(
+        conversation, end.at, "tool", call.tool, sent, received, cached, share, end.seconds, failed
+    )
 
 
 def _of_request(

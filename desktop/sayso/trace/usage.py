@@ -63,7 +63,8 @@ class Ledger:
                 by_kind[kind][name] = own = Total()
                 _add(own, kind, sums)
                 _add(total, kind, sums)
-                own.seconds = sums[-1]
+                if kind == "tool":
+                    _add_use(own, sums)
             quarters = sa.cast(row.at / _QUARTER_HOUR, sa.Integer).label("quarter")
             for quarter, kind, *sums in connection.execute(_sums(quarters, since)):
                 _add(by_day[date.fromtimestamp(quarter * _QUARTER_HOUR)], kind, sums)
@@ -85,12 +86,17 @@ def _sums(group: sa.ColumnElement[Any], since: float) -> sa.Executable:
 
 
 def _add(total: Total, kind: str, sums: list[Any]) -> None:
-    number, priced, failed, sent, received, cached, cost, seconds = sums
-    if kind == "tool":  # not its time, since a script's or a delegation's holds that of other rows
+    number, _, failed, *_ = sums
+    if kind == "tool":  # its tokens and cost, and often its time, are those of other rows
         total.calls += number
         total.failed += failed
-        return
-    total.requests += number
+    else:
+        total.requests += number
+        _add_use(total, sums)
+
+
+def _add_use(total: Total, sums: list[Any]) -> None:
+    number, priced, _, sent, received, cached, cost, seconds = sums
     total.input += sent
     total.output += received
     total.cached += cached

@@ -27,7 +27,7 @@ def _compact(number: float) -> str:
 
 
 def _cost(total: Total) -> str:
-    if not total.requests:
+    if not (total.requests or total.tokens):
         return ""
     if not total.unpriced:
         return dollars(total.known_cost)
@@ -98,7 +98,8 @@ class UsagePage(LivePane):
         self._as_table.setCheckable(True)
         self._models = FigureTable(theme, "Usage by model")
         self._tools = FigureTable(theme, "Usage by tool")
-        self._by_tool = box(down(Label("By tool", "title"), self._tools))
+        share = Label("A call counts its share of the request that asked for it.", "small", wrap=True)
+        self._by_tool = box(down(Label("By tool", "title"), share, self._tools))
         self._empty = Empty()
         self._empty.hide()
 
@@ -159,9 +160,8 @@ class UsagePage(LivePane):
         days = {_day(day): total for day, total in reversed(spending.by_day.items()) if total.requests}
         self._days.show_rows(("Day", title, *_FIGURES), _model_rows(days, measure))
         self._models.show_rows(("Model", title, *_FIGURES), _model_rows(spending.by_model, measure))
-        by_time = title == "Time"  # a tool has no tokens or price of its own
-        heads = ("Tool", "Time" if by_time else "Calls", "Calls", "Failed", "Time", "Each")
-        self._tools.show_rows(heads, _tool_rows(spending.by_tool, by_time))
+        heads = ("Tool", title, "Calls", "Failed", "Tokens", "Cost", "Time")
+        self._tools.show_rows(heads, _tool_rows(spending.by_tool, measure))
         self._by_tool.setVisible(bool(spending.by_tool))
 
 
@@ -181,14 +181,14 @@ def _model_rows(totals: Mapping[str, Total], measure: _Measure) -> list[Cells]:
     ]
 
 
-def _tool_rows(totals: Mapping[str, Total], by_time: bool) -> list[Cells]:
-    sizes = {name: total.seconds if by_time else total.calls for name, total in totals.items()}
+def _tool_rows(totals: Mapping[str, Total], measure: _Measure) -> list[Cells]:
+    sizes = {name: sum(measure.values(total)) for name, total in totals.items()}
     highest = max(sizes.values(), default=0) or 1
     return [
         (
             name,
-            Bar(sizes[name] / highest, _time(x) if by_time else count(x.calls, "call"), "green"),
-            *(f"{x.calls:,}", f"{x.failed:,}", _time(x), duration(x.seconds / x.calls)),
+            Bar(sizes[name] / highest, measure.told(x), "green"),
+            *(f"{x.calls:,}", f"{x.failed:,}", f"{x.tokens:,}", _cost(x), _time(x)),
         )
         for name, x in sorted(totals.items(), key=lambda pair: -sizes[pair[0]])
     ]
