@@ -210,6 +210,21 @@ def test_the_note_and_its_buttons_come_into_view_on_a_card_taller_than_the_windo
         sayso.until(lambda control=control: control.visibleRegion().boundingRect() == control.rect())
 
 
+def test_zooming_keeps_a_short_message_on_one_line(sayso, model):
+    model.script(say("Hello."))
+    sayso.send("Is anybody there?")
+    message = sayso.find("Your message")
+    sayso.find("Copy answer")
+    before = message.width()
+    for _ in range(4):
+        sayso.command("Zoom in")
+    try:
+        sayso.until(lambda: message.width() > before)
+        assert message.document().firstBlock().layout().lineCount() == 1
+    finally:
+        sayso.command("Normal text size")
+
+
 def test_zooming_enlarges_the_text_on_a_card_that_is_open(sayso, model):
     model.script(call("write_file", path="a.txt", content="x"))
     sayso.send("Write it")

@@ -29,7 +29,10 @@ class MessageWidget(RowWidget):
         self._editor: QWidget | None = None
         self._attachment: Attachment | None = None
         self._opened = down()
+        self._view: SegmentView | None = None
         self._bubble = self._make_bubble()
+        self._fit_bubble()
+        context.renderer.changed.connect(self._fit_bubble)  # zoom
         line = across(STRETCH)
         line.addWidget(self._bubble, 1000)
         self._layout = down(line, gap=4, pad=(70, 6, 0, GAP + 3))
@@ -55,8 +58,12 @@ class MessageWidget(RowWidget):
             view = SegmentView(self._context.renderer, "Your message")
             view.show_segment(Segment("plain", text))
             inside.addWidget(view)
-            bubble.setMaximumWidth(view.natural_width() + 30)
+            self._view = view
         return bubble
+
+    def _fit_bubble(self) -> None:
+        if self._view:
+            self._bubble.setMaximumWidth(self._view.natural_width() + 30)
 
     def _attachment_view(self, attachment: Attachment) -> QWidget:
         if not attachment.is_text:
