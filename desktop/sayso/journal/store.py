@@ -113,11 +113,13 @@ class Store:
     def events(self, conversation: str, after: int = 0, most: int | None = None) -> list[ev.StoredEvent]:
         column = tables.events.c
         query = sa.select(column.body).where(column.conversation == conversation, column.seq > after)
+        # Joined by SQLite, which is much quicker than fetching a row for each.
+        joined = sa.func.group_concat(query.order_by(column.seq).limit(most).subquery().c.body)
         with self.transaction() as connection:
-            bodies = connection.scalars(query.order_by(column.seq).limit(most)).all()
+            bodies = connection.scalar(sa.select(sa.cast(joined, sa.LargeBinary)))
         try:
-            events = _decode(b"[%s]" % b",".join(bodies))
-        except (msgspec.MsgspecError, UnicodeDecodeError, TypeError) as error:
+            events = _decode(b"[%s]" % (bodies or b""))
+        except (msgspec.MsgspecError, UnicodeDecodeError) as error:
             raise damaged_conversation(conversation, error) from error
         if events and events[-1].seq != after + len(events):
             raise damaged_conversation(conversation, "some of its events are missing")
