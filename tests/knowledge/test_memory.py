@@ -154,6 +154,27 @@ async def test_extraction_reads_only_the_users_words_and_only_once(chat, model, 
     assert await memories.all() == []
 
 
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (
+            [{"fact": "A", "links": [["a", "b"], ["a", "b", "c"]]}, 7, {"fact": ""}],
+            [("A", (("a", "b", "c"),))],
+        ),
+        ({"facts": ["A"]}, [("A", ())]),
+        ({"fact": "A", "links": None}, [("A", ())]),
+        ("Nothing to keep.", []),
+    ],
+)
+async def test_extraction_uses_what_is_well_formed_in_a_reply(chat, model, memories, reply, expected):
+    model.script(say("Hello."), say(json.dumps(reply)))
+    await chat.ask()
+
+    await chat.engine.conversations.tidy(chat.conversation.id, extract=True)
+
+    assert [(x.text, x.links) for x in await memories.all()] == expected
+
+
 async def test_an_assistants_memory_policy_is_checked(chat, model, memories):
     chat.engine.assistants.save(Assistant("Desk", memory_policy="Never client details"))
     model.script(call("remember", fact="Client 7 owes 40"), say("FAIL: a client"), say("I may not."))

@@ -1,8 +1,9 @@
 """Proposing memories from what happens in a conversation. The user keeps or drops each."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Literal
-
-import msgspec
 
 from sayso.agent.asides import Ask, json_in
 from sayso.errors import SaysoError
@@ -22,11 +23,6 @@ _INSTRUCTIONS = (
     "or key.{policy}\nReply with a JSON list of at most 5 objects, or [] if there is nothing:\n"
     '[{{"fact": "one sentence that stands alone", "links": [["entity", "relation", "entity"]]}}]'
 )
-
-
-class _Extracted(msgspec.Struct):
-    fact: str
-    links: tuple[Link, ...] = ()
 
 
 class Learner:
@@ -71,11 +67,9 @@ class Learner:
             f"\nOnly this may be remembered: {assistant.memory_policy}" if assistant.memory_policy else ""
         )
         reply = await ask(EXTRACTION, _INSTRUCTIONS.format(policy=policy), said[-8000:])
-        try:
-            for each in msgspec.convert(json_in(reply), list[_Extracted])[:_MOST_PROPOSALS]:
-                self._propose(conversation, runs[-1], runs[-1].seq, each.fact, "fact", each.links)
-        except (ValueError, SaysoError, msgspec.ValidationError):
-            return  # a reply in another form proposes nothing
+        for fact, links in islice(_facts_in(reply), _MOST_PROPOSALS):
+            with suppress(SaysoError):  # it is empty, or too long
+                self._propose(conversation, runs[-1], runs[-1].seq, fact, "fact", links)
 
     def _propose(
         self,
@@ -92,6 +86,26 @@ class Learner:
             scope = scope_of("workspace" if confined else "", workspace, "")
             memory = new_memory(text, scope, conversation=conversation.id, seq=seq, kind=kind, links=links)
             self._memories.propose(memory)
+
+
+def _facts_in(reply: str) -> Iterator[tuple[str, tuple[Link, ...]]]:
+    """Small models keep to the form only roughly, so whatever is well formed is used."""
+    try:
+        found = json_in(reply)
+    except ValueError:
+        return
+    if isinstance(found, dict):
+        found = found.get("facts", [found])
+    for item in found if isinstance(found, list) else ():
+        match item:
+            case {"fact": str(fact), "links": list(links)}:
+                yield fact, tuple(tuple(link) for link in links if _is_link(link))
+            case {"fact": str(fact)} | str(fact):
+                yield fact, ()
+
+
+def _is_link(value: object) -> bool:
+    return isinstance(value, list) and [*map(type, value)] == [str, str, str]
 
 
 def _lesson_from_rating(run: Run, rating: ev.Rated) -> str:

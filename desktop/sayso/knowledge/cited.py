@@ -11,7 +11,10 @@ from sayso.knowledge.documents.values import View
 from sayso.knowledge.documents.viewer import excerpt
 from sayso.knowledge.search.words import terms
 
-_SENTENCE = re.compile(r"\S[^\n]{0,600}?(?:[.!?](?=\s)|[。！？]|$)|\S[^\n]{0,600}", re.MULTILINE)
+# A line that starts in lower case goes on with the sentence, as in a PDF.
+_SENTENCE = re.compile(
+    r"\S(?:[^\n]|\n(?=[a-z])){0,600}?(?:[.!?](?=\s)|[。！？]|$(?!\n[a-z]))|\S[^\n]{0,600}", re.MULTILINE
+)
 _NOTICES = {
     "read": "This is the {} as the model read it.",
     "attached": "This is the {} as it was attached.",

@@ -122,7 +122,7 @@ class SourceViewer(QDialog):
     def _show_heading(self) -> None:
         self.setWindowTitle(visible_line(self._view.title))
         self._title.setText(self._view.title)
-        self._location.say(self._view.location)
+        self._location.say("" if self._view.location == self._view.title else self._view.location)
 
     async def _draw(self) -> None:
         view, number = self._view, self._number

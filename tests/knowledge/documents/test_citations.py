@@ -158,14 +158,14 @@ async def test_a_file_that_was_read_can_be_cited(chat, model, workspace):
 
 async def test_an_attached_file_can_be_cited(chat, model):
     model.script(say("Done."))
-    text = "[p. 1]\nThe rent is due monthly.\n[p. 2]\nThe break fee is £4,500.\n"
+    text = "[p. 1]\nThe rent is due monthly.\n[p. 2]\nThe break fee\nis £4,500. Pay it.\n"
     chat.session.send("What is the fee?", chat.options, [Enclosure("lease.pdf", text)])
     await chat.ending()
 
     view = await opened(chat, "Leaving costs a break fee [lease.pdf, p. 2].")
 
     assert (highlighted(view), view.notice) == (
-        "The break fee is £4,500.",
+        "The break fee\nis £4,500.",
         "This is the file as it was attached.",
     )
     assert "matches nothing" in (await opened(chat, "So it is [deed.pdf, p. 2].")).notice

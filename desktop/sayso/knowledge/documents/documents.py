@@ -270,4 +270,4 @@ def _identity(reference: Reference) -> tuple[object, ...]:
 
 
 def _is_bare_heading(passage: Passage) -> bool:
-    return passage.text.lstrip("# ") == passage.reference.place["label"]
+    return passage.text.lstrip("# ") == str(passage.reference.place["label"])

@@ -71,8 +71,9 @@ def _cells(sheet: str, start: int, end: int) -> Cells | None:
     lines = io.StringIO(sheet, newline="\n")
     reader = csv.reader(lines)
     before: deque[list[str]] = deque(maxlen=_ROWS_AROUND)
+    marked: list[list[str]] = []
     try:
-        letters, marked = next(reader), []
+        letters = next(reader)
         for row in reader:
             (marked if lines.tell() > start else before).append(row)
             if lines.tell() >= end:

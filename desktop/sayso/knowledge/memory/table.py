@@ -99,6 +99,4 @@ class MemoryTable:
     def _select(self, *conditions: Any) -> list[Memory]:
         with self._store.transaction() as connection:
             rows = connection.execute(sa.select(*_COLUMNS).where(*conditions).order_by(memories.c.at.desc()))
-            return [
-                Memory(*first, links=_links(links), pinned=pinned) for *first, links, pinned in rows.all()
-            ]
+            return [Memory(*(*first, _links(links), pinned)) for *first, links, pinned in rows.all()]
