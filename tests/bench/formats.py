@@ -1,6 +1,7 @@
 """Large documents through read_file and edit_spreadsheet."""
 
 import asyncio
+import gc
 import random
 import tempfile
 import time
@@ -48,6 +49,7 @@ async def figures(desk):
         ]
         make_xlsx(desk.workspace / "a.xlsx", {"Orders": rows})
         del rows
+        gc.collect()  # or the cells that made the file would be collected while a tool is timed
         found += await timed(f"read_file, {size:,} rows of 5 cells", desk.call("read_file", path="a.xlsx"))
         edit = desk.plan("edit_spreadsheet", path="a.xlsx", sheets=[{"name": "Orders", "cells": {"A5": 0}}])
         found += await timed(f"edit_spreadsheet preview, {size:,} rows", edit)

@@ -1,4 +1,4 @@
-"""What window.py times inside the real window. Each scene prints its figures as JSON."""
+"""What the benchmarks time inside the real window. Each scene prints its figures as JSON."""
 
 import json
 import os
@@ -9,14 +9,16 @@ import time
 from pathlib import Path
 from statistics import median
 
-from PySide6.QtCore import QAbstractEventDispatcher
+from PySide6.QtCore import QAbstractEventDispatcher, QTimer
 from PySide6.QtWidgets import QApplication
 
 from sayso.journal import events as ev
 from sayso.journal.log import Log
 from sayso.journal.store import Store
 from sayso.journal.values import Reply, RequestChanges, RunOptions, Usage
+from sayso.settings.schema import Limits
 from sayso.ui.bridge import Bridge, Link
+from sayso.ui.transcript.strip import Strip
 from tests.ui.driver import Driver, pause, qt_loop
 
 
@@ -51,6 +53,51 @@ def reply(app, address):
             raise RuntimeError(window.text())
         window.close()
     return figures
+
+
+class Freezes:
+    """The wall time between ticks of a timer, so also that spent waiting for the disk or another thread."""
+
+    def __init__(self):
+        self.longest, self._last = 0, time.perf_counter()
+        self._timer = QTimer(interval=5, timeout=self._tick)
+        self._timer.start()
+
+    def _tick(self):
+        self.longest = max(self.longest, time.perf_counter() - self._last - 0.005)
+        self._last = time.perf_counter()
+
+
+def work(app, runs, options):
+    """Start that many conversations and approve what they ask. Then open the last call's details."""
+    options = json.loads(options)
+    with Driver(app, timeout=60, **options) as window:
+        window.settings.update(limits=Limits(tokens=10**9))
+        window.send("Are you there?")
+        window.find("Copy answer")
+        bridge, link = window.window.findChild(Bridge), window.window.findChild(Link)
+        window.until(lambda: not link.running)
+        first, began, freezes = link.options, time.perf_counter(), Freezes()
+        links = [link, *(bridge.create(first) for _ in range(int(runs) - 1))]
+        for each in links:
+            each.send("Go on.")
+        while any(each.running for each in links):
+            pause(0.05)
+            if link.conversation.waiting:
+                window.click("Approve")
+        seconds = time.perf_counter() - began
+        if unfinished := [x.conversation.last_run.finished for x in links if not _went_well(x.conversation)]:
+            raise RuntimeError(unfinished[0])
+        pause(0.5)
+        for strip in window.widgets(Strip)[-1:]:
+            strip.click()
+        pause(2)
+        return {"seconds": seconds, "freeze": 1000 * freezes.longest}
+
+
+def _went_well(conversation):
+    statuses = {call.finished.status for call in conversation.calls.values()}
+    return conversation.last_run.finished.status == "answered" and statuses <= {"ok"}
 
 
 def write_history(store, name, events):
@@ -114,4 +161,5 @@ if __name__ == "__main__":
     application = QApplication([])
     application.setQuitOnLastWindowClosed(False)
     with qt_loop(application):
-        print(json.dumps({"reply": reply, "history": history}[sys.argv[1]](application, *sys.argv[2:])))
+        scene = {"reply": reply, "history": history, "work": work}[sys.argv[1]]
+        print(json.dumps(scene(application, *sys.argv[2:])))
