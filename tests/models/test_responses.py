@@ -60,8 +60,9 @@ async def test_a_conversation_moves_between_the_two_protocols(chat, model):
     await chat.ask(api="chat")
     await chat.ask(api="responses", model="another")
 
+    assert all("type" in item for item in model.requests[3]["input"])
     assert b"opaque" not in model.bodies[2] + model.bodies[3]
-    assert [item.get("type") or item["role"] for item in model.requests[3]["input"]][1:5] == [
+    assert [item.get("role") or item["type"] for item in model.requests[3]["input"]][1:5] == [
         "user",
         "function_call",
         "function_call_output",

@@ -19,9 +19,10 @@ from sayso.models.dialect import (
 )
 from sayso.models.failures import ModelError, broke_off, from_error_body
 from sayso.models.loose_json import as_count, as_dollars, as_storable, as_text
+from sayso.models.presets import RICH_SCHEMAS, THOUGHTLESS_REPLY, UNSIGNED_CALLS
 from sayso.models.schemas import portable_schema
 from sayso.models.think_tags import ThinkTags
-from sayso.text import well_formed
+from sayso.text import shorten, well_formed
 
 _THOUGHT_FIELDS = ("reasoning_content", "reasoning")
 _ENDINGS: dict[str, Literal["length", "filtered"]] = {
@@ -29,6 +30,10 @@ _ENDINGS: dict[str, Literal["length", "filtered"]] = {
     "model_length": "length",
     "content_filter": "filtered",
 }
+# DeepSeek's two, and Gemini's for a call that it could not parse.
+_FAILED_ENDINGS = ("error", "aborted", "insufficient_system_resource", "function_call_filter")
+# What Google documents for calls that Gemini did not make.
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 class ChatDialect(Dialect):
@@ -49,9 +54,11 @@ class ChatDialect(Dialect):
     def reply(self, step: Step, brief: bool) -> list[bytes]:
         assert step.finished is not None
         reply, made_here = step.finished.reply, self._made_here(step)
-        message: Json = {"role": "assistant", "content": reply.text or None}
+        message = self._from_assistant(reply.text or None)
         if step.calls:
             message["tool_calls"] = [self._call(call, made_here, brief) for call in step.calls]
+            if UNSIGNED_CALLS in self.refused:
+                message["tool_calls"][0].setdefault("extra_content", _NO_SIGNATURE)
         if made_here and reply.replay:
             # It goes back in the field that it came in; `true` stands for the thought's text.
             thought = abridge(reply.thought) if brief else reply.thought
@@ -61,7 +68,10 @@ class ChatDialect(Dialect):
         return [encode(message)]
 
     def result(self, call: Call, text: str) -> bytes:
-        return encode({"role": "tool", "tool_call_id": call.requested.wire_id, "content": text})
+        return encode({"role": "tool", "tool_call_id": self._wire_id(call), "content": text})
+
+    def message(self, role: str, text: str) -> bytes:
+        return encode(self._from_assistant(text) if role == "assistant" else {"role": role, "content": text})
 
     def pictured(self, text: str, images: Sequence[str]) -> bytes:
         parts = [{"type": "image_url", "image_url": {"url": image}} for image in images]
@@ -72,12 +82,20 @@ class ChatDialect(Dialect):
 
     def _define(self, tool: Definition) -> Json:
         parameters = portable_schema(tool.schema, self.refused)
-        return {"name": tool.name, "description": tool.description, "parameters": parameters}
+        function = {"name": tool.name, "description": tool.description}
+        left_out = RICH_SCHEMAS in self.refused and not parameters["properties"]
+        return function if left_out else function | {"parameters": parameters}
+
+    def _from_assistant(self, text: str | None) -> Json:
+        message = {"role": "assistant", "content": text}
+        if THOUGHTLESS_REPLY in self.refused:
+            message["reasoning_content"] = " "  # an empty one is refused too
+        return message
 
     def _call(self, call: Call, made_here: bool, brief: bool) -> Json:
         function = {"name": call.tool, "arguments": replayable_arguments(call, brief)}
         extra = call.requested.replay if made_here else None
-        return {"id": call.requested.wire_id, "type": "function", "function": function, **(extra or {})}
+        return {"id": self._wire_id(call), "type": "function", "function": function, **(extra or {})}
 
 
 class ChatReader(StreamReader):
@@ -105,23 +123,28 @@ class ChatReader(StreamReader):
                     self._early_signature = {"extra_content": as_storable(signature)}
 
     def finish(self) -> Completion:
-        if self._ending == "error":
-            raise ModelError("server", "The model's server failed in the middle of its reply.", retry=True)
+        ending = as_text(self._ending).partition(":")[0]  # Gemini adds its cause
+        if ending in _FAILED_ENDINGS:
+            message = f"The model's server failed in the middle of its reply ({shorten(self._ending, 80)})."
+            raise ModelError("server", well_formed(message), retry=True)
         if not (self._ending or self.ended):
             raise broke_off()
         self._tags.finish()
-        if self._ending in _ENDINGS and self._calls and not "".join(self._calls[-1].pieces).strip():
+        if ending in _ENDINGS and self._calls and not "".join(self._calls[-1].pieces).strip():
             self._calls.pop()  # cut before its arguments, it would pass for a call that has none
         if self._calls and not any(call.replay for call in self._calls):
             self._calls[0].replay = self._early_signature
         usage = self._usage
+        read = as_count(usage, "prompt_tokens")
+        # Gemini bills its thinking as output, but counts it only in the total.
+        beyond_input = as_count(usage, "total_tokens") - read if read else 0
         reply = Reply(
             text=well_formed("".join(self._text)),
             thought=well_formed("".join(self._thought)),
-            finish=_ENDINGS.get(self._ending, "stop"),
+            finish=_ENDINGS.get(ending, "stop"),
             usage=Usage(
-                input=as_count(usage, "prompt_tokens"),
-                output=as_count(usage, "completion_tokens"),
+                input=read,
+                output=max(as_count(usage, "completion_tokens"), beyond_input),
                 cached=as_count(usage, "prompt_tokens_details", "cached_tokens"),
                 cache_written=as_count(usage, "prompt_tokens_details", "cache_write_tokens"),
                 reasoning=as_count(usage, "completion_tokens_details", "reasoning_tokens"),

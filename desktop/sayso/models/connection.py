@@ -84,10 +84,10 @@ class Connection:
         self._urls: dict[str, httpx2.URL] = {}
         headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "Sayso"}
         headers["Accept-Encoding"] = "identity"  # a compressor would hold tokens back
+        self._headers, self._list_headers = httpx2.Headers(headers), httpx2.Headers(headers)
         if key:
-            headers["Authorization"] = f"Bearer {key}"
-            headers |= {name: value.format(key=key) for name, value in preset.headers}
-        self._headers = httpx2.Headers(headers)
+            self._headers["Authorization"] = f"Bearer {key}"
+            self._list_headers.update({name: value.format(key=key) for name, value in preset.list_headers})
         # A redirect, or a proxy in front of a local server, would send the conversation elsewhere.
         self._http = openai.DefaultAioHttpClient(follow_redirects=False, trust_env=not is_loopback(address))
         self._client = openai.AsyncOpenAI(base_url=address, api_key="unused", http_client=self._http)
@@ -121,22 +121,22 @@ class Connection:
 
     async def model_names(self) -> list[str]:
         with self._hiding_key(), self._explaining_failures():
-            listing = await self._get(f"{self._address}/models", 20)
+            listing = await self._list(self._preset.model_list, 20)
             models = listing if isinstance(listing, list) else listing["data"] or ()
             return sorted({model["id"].removeprefix("models/") for model in models})
 
     async def context_tokens(self, model: str) -> int | None:
-        own_list = self._preset.loaded_models
-        url = urljoin(self._address, own_list) if own_list else f"{self._address}/models"
+        path = self._preset.loaded_models or self._preset.model_list
         with suppress(ModelError), self._explaining_failures():
-            return in_listing(await self._get(url, 5), model)
+            return in_listing(await self._list(path, 5), model)
         return None
 
     async def close(self) -> None:
         await self._client.close()
 
-    async def _get(self, url: str, seconds: float) -> Any:
-        response = await self._http.get(url, headers=self._headers, timeout=seconds)
+    async def _list(self, path: str, seconds: float) -> Any:
+        url = urljoin(f"{self._address}/", path)
+        response = await self._http.get(url, headers=self._list_headers, timeout=seconds)
         await self._check(response)
         return response.json()
 

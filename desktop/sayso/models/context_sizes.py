@@ -15,7 +15,8 @@ _FIELDS = (
     ("max_input_tokens",),  # Anthropic
 )
 _IN_ERRORS = re.compile(
-    r"(?:n_ctx\W+|context (?:length|window|size)(?: is| of(?: only)?)? \(?|tokens > |tokens allowed \()"
+    r"(?:n_ctx\W+|(?:context|model) (?:length|window|size)(?: is| of(?: only)?)? \(?"
+    r"|tokens > |tokens allowed \(|too large for model with |\(TPM\): Limit )"
     r"(\d{4,8})\b"
 )
 

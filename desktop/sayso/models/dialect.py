@@ -1,5 +1,6 @@
 """What the two wire protocols have in common."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -98,6 +99,7 @@ class Dialect(ABC):
     conversation: str
     refused: frozenset[str]  # request fields that this server does not take
     choice: ModelChoice
+    call_ids: str  # a pattern for those that this server takes
 
     @property
     @abstractmethod
@@ -125,14 +127,22 @@ class Dialect(ABC):
     def pictured(self, text: str, images: Sequence[str]) -> bytes:
         """A user message with images, given as data URLs."""
 
-    def message(self, role: str, text: str) -> bytes:
-        return encode({"role": role, "content": text})
+    @abstractmethod
+    def message(self, role: str, text: str) -> bytes: ...
+
+    def accepts_call_id(self, wire_id: str) -> bool:
+        return re.fullmatch(self.call_ids, wire_id, re.ASCII) is not None
 
     def _open(self, body: Json) -> bytes:
         """`body` without its closing brackets. Its last field is the list of messages."""
         return encode(
             {name: value for name, value in body.items() if name not in self.refused and value is not None}
         )[:-2]
+
+    def _wire_id(self, call: Call) -> str:
+        """A server may refuse the id that another gave, but all take Sayso's own."""
+        wire_id = call.requested.wire_id
+        return wire_id if self._made_here(call.step) or self.accepts_call_id(wire_id) else call.id
 
     def _made_here(self, step: Step) -> bool:
         """Opaque reasoning means something only to the model that made it."""

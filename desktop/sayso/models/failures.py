@@ -10,9 +10,17 @@ from sayso.text import shorten, well_formed
 
 _OVERFLOW = re.compile(
     "exceeds the context window|maximum context length|prompt is too long|input token count"
-    "|reduce the length|greater than the context length|exceed_context_size|context_length_exceeded",
+    "|reduce the length|greater than the context length|exceed_context_size|context_length_exceeded"
+    "|prompt too long|maximum model length",
     re.IGNORECASE,
 )
+# More than the account may send in a whole minute, so waiting is no use.
+_OVER_ALLOWANCE = re.compile(r"Request too large for .{0,200}\(TPM\)")
+_WAIT = re.compile(r"retry in (\d{1,6}(?:\.\d+)?)s")  # Gemini sends no Retry-After
+_NO_TOOLS = re.compile(
+    "not support tools|support tool use|tool calling.{0,5} not supported|--jinja|--enable-auto-tool-choice"
+)
+_OTHER_API = re.compile(r"(use|only supported in|not support the) '?/?v1/(responses|chat/completions)")
 _NO_SUCH_MODEL = re.compile(
     r"model_not_found|DeploymentNotFound|(unknown|invalid|not a valid) model"
     r"|model\b.{0,120}\b(not found|not exist)",
@@ -47,14 +55,26 @@ def from_error_body(body: Any, status: int | None = None, wait: float | None = N
         return ModelError("key", f"The server did not accept the API key. {advice}{said}")
     if status == 402 or "insufficient_quota" in whole:
         return ModelError("rate_limit", f"The account has no credit left with this provider.{said}")
-    if status == 429 or "rate_limit_exceeded" in whole:
+    over_allowance = _OVER_ALLOWANCE.search(whole)
+    if (status == 429 or "rate_limit_exceeded" in whole) and not over_allowance:
+        if wait is None and (stated := _WAIT.search(whole)):
+            wait = float(stated[1])
         advice = f"Try again in {wait:,.0f} s." if wait else "Try again shortly."
         return ModelError("rate_limit", f"The rate limit was reached. {advice}{said}", retry=True, wait=wait)
-    if status == 413 or _OVERFLOW.search(whole):
+    if status == 413 or over_allowance or _OVERFLOW.search(whole):
         advice = "Start a new conversation, or choose a model with a larger context."
         overflow = ModelError("overflow", f"The conversation no longer fits the model. {advice}{said}")
         overflow.context_tokens = in_error(whole)
         return overflow
+    if _OTHER_API.search(whole):
+        return ModelError(
+            "model", f"This model needs the other API. Change it in Settings, or pass --api.{said}"
+        )
+    if _NO_TOOLS.search(whole):
+        advice = "Choose another model, or start its server with tool calling on."
+        return ModelError(
+            "model", f"The server takes no tools for this model, and Sayso needs them. {advice}{said}"
+        )
     if _NO_SUCH_MODEL.search(whole):
         return ModelError("model", f"The server does not know this model. Choose another.{said}")
     if status is not None and (status in (404, 405) or 300 <= status < 400):
@@ -73,6 +93,8 @@ def _words_in(body: Any) -> str:
         if isinstance(body, list) and body:
             body = body[0]
         elif isinstance(body, dict):
-            body = body.get("error") or body.get("message") or body.get("detail") or str(body)
+            # OpenRouter's own message says only that the provider behind it failed.
+            relayed = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
+            body = relayed or body.get("error") or body.get("message") or body.get("detail") or str(body)
     text = str(body or "")
     return "" if text.lstrip().startswith("<") else shorten(well_formed(text), 400)

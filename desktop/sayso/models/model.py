@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -12,15 +13,17 @@ from msgspec.structs import replace
 from sayso.journal.requests import Request
 from sayso.journal.values import RunOptions, Usage
 from sayso.models.chat import ChatDialect
-from sayso.models.dialect import IMAGES, Completion, Dialect, Emit, StreamReader
+from sayso.models.dialect import IMAGES, Completion, Definition, Dialect, Emit, StreamReader
 from sayso.models.failures import ModelError
-from sayso.models.presets import OTHER, OWN, Preset, is_local, is_loopback
+from sayso.models.presets import OTHER, OWN, THOUGHTLESS_REPLY, UNSIGNED_CALLS, Preset, is_local, is_loopback
 from sayso.models.prices import listed_context_tokens, price
 from sayso.models.responses import ResponsesDialect
 from sayso.settings.assistant import ModelChoice
 from sayso.settings.schema import Provider
 
 BYTES_PER_TOKEN = 4
+# Groq's text models say only that a message must be a string.
+_CANNOT_SEE = re.compile(r"\b(image|vision|multimodal)|content must be a string", re.IGNORECASE)
 
 
 class Channel(Protocol):
@@ -74,10 +77,14 @@ class Model:
         cost = completion.cost if completion.cost is not None else await self._price(reply.usage)
         return Completion(reply, completion.calls, cost)
 
-    async def ask(self, instructions: str, text: str) -> tuple[bytes, Completion]:
-        """One question without tools or history: the body that was sent, and its reply."""
+    async def ask(
+        self, instructions: str, text: str, tools: Sequence[Definition] = ()
+    ) -> tuple[bytes, Completion]:
+        """One question without history: the body that was sent, and its reply."""
         while True:
-            body = Request(self.dialect.head(instructions, ()), [self.dialect.message("user", text)]).body()
+            body = Request(
+                self.dialect.head(instructions, tools), [self.dialect.message("user", text)]
+            ).body()
             try:
                 return body, await self.complete(body, lambda delta: None)
             except ModelError as error:
@@ -85,13 +92,11 @@ class Model:
                     raise
 
     def adapt_to(self, error: ModelError, with_images: bool = False) -> bool:
-        """Leave out an optional field that the server has just refused. False if it named none."""
-        named = self.dialect.optional_fields.intersection(re.findall(r"\w+", error.complaint))
-        if "encrypted content" in error.complaint.lower():
-            named |= self.dialect.optional_fields & {"include"}
-        if with_images and re.search("image|vision|multimodal", str(error), re.IGNORECASE):
+        """Avoid from now on what the server has just refused. False if it named nothing avoidable."""
+        named = self._refused_in(error.complaint)
+        if with_images and error.kind in ("server", "model") and _CANNOT_SEE.search(str(error)):
             named |= {IMAGES}
-        if named <= self.dialect.refused or "must be passed back" in error.complaint:
+        if named <= self.dialect.refused:
             return False
         self._experience.refused |= named
         self.dialect = self._make_dialect()
@@ -117,12 +122,27 @@ class Model:
         self._experience.context_tokens = tokens
 
     def accepts_call_id(self, wire_id: str) -> bool:
-        return re.fullmatch(self._preset.call_ids, wire_id, re.ASCII) is not None
+        return self.dialect.accepts_call_id(wire_id)
+
+    def _refused_in(self, complaint: str) -> frozenset[str]:
+        # DeepSeek and Gemini also answer from behind relays, which have no preset.
+        if "must be passed back" in complaint:
+            return frozenset({THOUGHTLESS_REPLY})
+        if "missing a thought_signature" in complaint:
+            return frozenset({UNSIGNED_CALLS})
+        words = set(re.findall(r"\w+", complaint))
+        if "encrypted content" in complaint.lower():
+            words.add("include")
+        named = self.dialect.optional_fields & words
+        # An unverified OpenAI organisation may set the effort, but gets no summary.
+        return named - {"reasoning"} if "summary" in named - self.dialect.refused else named
 
     def _make_dialect(self) -> Dialect:
         kind = ResponsesDialect if self._options.api == "responses" else ChatDialect
         refused = self._experience.refused | (self._preset.refuses if kind is ChatDialect else set())
-        return kind(self._options, self._conversation, frozenset(refused), self._choice)
+        return kind(
+            self._options, self._conversation, frozenset(refused), self._choice, self._preset.call_ids
+        )
 
     async def _price(self, usage: Usage) -> float | None:
         address, model = self._options.base_url, self._options.model

@@ -7,11 +7,19 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from sayso.errors import SaysoError
-from sayso.journal.values import Api, RunOptions
+from sayso.journal.values import Api, Json, RunOptions
 from sayso.models.failures import ModelError
 from sayso.models.local.local_models import LocalModels
 from sayso.models.model import Channel, Experience, Model
-from sayso.models.presets import OWN, OWN_SERVER, TOUR_SERVER, Preset, normalise_address, preset_for
+from sayso.models.presets import (
+    OWN,
+    OWN_SERVER,
+    TOUR_SERVER,
+    Preset,
+    normalise_address,
+    preset_for,
+    provider_at,
+)
 from sayso.settings.assistant import ModelChoice
 from sayso.settings.file import SettingsFile
 from sayso.settings.keys import Keys
@@ -19,6 +27,14 @@ from sayso.settings.schema import Provider
 
 if TYPE_CHECKING:
     from sayso.models.connection import Connection
+
+
+class _UnusedTool:
+    """Offered in a connection test, since a model that takes no tools would fail on the first message."""
+
+    name = "add_note"
+    description = "Not needed now."
+    schema: Json = {"type": "object", "properties": {"text": {"type": "string"}}}
 
 
 class Models:
@@ -66,7 +82,7 @@ class Models:
             options,
             conversation,
             experience,
-            self._provider_at(options.base_url),
+            self._provider_at(options.base_url, options.model),
             choice or ModelChoice(),
         )
 
@@ -80,7 +96,7 @@ class Models:
     async def check(self, provider: Provider, key: str | None = None) -> str:
         """Ask the provider's model for one word, and return its reply. Raises SaysoError."""
         model = await self.open(RunOptions(provider.base_url, provider.model, provider.api), "check", key)
-        return (await model.ask("Be brief.", "Say OK."))[1].reply.text
+        return (await model.ask("Be brief.", "Say OK.", [_UnusedTool()]))[1].reply.text
 
     async def close(self) -> None:
         await self.local.close()
@@ -100,8 +116,8 @@ class Models:
             self._connections.setdefault(identity, connection)
         return self._connections[identity], preset
 
-    def _provider_at(self, address: str) -> Provider | None:
-        return next((x for x in self._settings.read().providers if x.base_url.rstrip("/") == address), None)
+    def _provider_at(self, address: str, model: str = "") -> Provider | None:
+        return provider_at(self._settings.read().providers, address, model)
 
     async def _find_key(self, address: str, provider: Provider | None) -> str | None:
         if provider and (key := await asyncio.to_thread(self._keys.get, address)):

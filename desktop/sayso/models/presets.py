@@ -2,6 +2,8 @@
 
 import ipaddress
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -21,10 +23,11 @@ class Preset:
     key_variable: str = ""  # the environment variable that its key usually has
     local: bool = False  # runs models itself, so it needs no key and costs nothing
     advice: str = ""
-    refuses: frozenset[str] = frozenset()  # request fields to leave out, and USER_AFTER_RESULT
+    refuses: frozenset[str] = frozenset()  # request fields to leave out, and the forms named below
     call_ids: str = r"[\w.:-]{1,40}"
-    loaded_models: str = ""  # where it lists its running models with their context, if not in /models
-    headers: tuple[tuple[str, str], ...] = ()  # "{key}" stands for the key
+    model_list: str = "models"  # relative to the address
+    loaded_models: str = ""  # where it lists its running models with their context, if not in that list
+    list_headers: tuple[tuple[str, str], ...] = (("Authorization", "Bearer {key}"),)
 
     def serves(self, address: str) -> bool:
         """Whether `address` has this provider's scheme, host and port."""
@@ -34,6 +37,9 @@ class Preset:
 
 
 USER_AFTER_RESULT = "a user message straight after a tool result"
+THOUGHTLESS_REPLY = "an assistant message without reasoning_content"
+UNSIGNED_CALLS = "calls without a thought signature"
+RICH_SCHEMAS = "an enum that is not text, a label beside anyOf, or parameters without properties"
 _REASONING = frozenset({"reasoning", "reasoning_content"})
 
 # The server that Sayso starts itself. Port 0, because the real one is chosen at each start.
@@ -49,17 +55,26 @@ PRESETS = (
         "https://api.anthropic.com/v1",
         key_variable="ANTHROPIC_API_KEY",
         advice="Anthropic's OpenAI-compatible endpoint returns no reasoning and caches no prompts.",
-        headers=(("x-api-key", "{key}"), ("anthropic-version", "2023-06-01")),  # for the model list
+        call_ids=r"[\w-]{1,40}",
+        # The list belongs to its native API, which pages by twenty.
+        model_list="models?limit=1000",
+        list_headers=(("x-api-key", "{key}"), ("anthropic-version", "2023-06-01")),
     ),
     Preset(
         "gemini",
         "Google Gemini",
         "https://generativelanguage.googleapis.com/v1beta/openai",
         key_variable="GEMINI_API_KEY",
-        refuses=_REASONING | {"additionalProperties"},
+        refuses=_REASONING | {"additionalProperties", "examples", RICH_SCHEMAS, UNSIGNED_CALLS},
     ),
     Preset("openrouter", "OpenRouter", "https://openrouter.ai/api/v1", key_variable="OPENROUTER_API_KEY"),
-    Preset("deepseek", "DeepSeek", "https://api.deepseek.com", key_variable="DEEPSEEK_API_KEY"),
+    Preset(
+        "deepseek",
+        "DeepSeek",
+        "https://api.deepseek.com",
+        key_variable="DEEPSEEK_API_KEY",
+        refuses=frozenset({THOUGHTLESS_REPLY}),
+    ),
     Preset(
         "mistral",
         "Mistral",
@@ -81,8 +96,10 @@ PRESETS = (
         "bedrock",
         "Amazon Bedrock",
         "https://bedrock-mantle.<region>.api.aws/openai/v1",
-        key_variable="AWS_BEARER_TOKEN_BEDROCK",
-        advice="For gpt-oss, end the address with /v1 alone. GPT-5.4 and later need the Responses API.",
+        "responses",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        advice="This is for GPT-5.4 and later. Most others need /v1 for /openai/v1, and Chat Completions.",
+        model_list="/v1/models",
     ),
     Preset(
         "ollama",
@@ -136,6 +153,15 @@ def normalise_address(address: str) -> str:
         raise SaysoError(f"That is not a server address. {example}")
     path = re.sub(r"/(chat/completions|responses)$", "", parts.path.rstrip("/"))
     return f"{parts.scheme}://{parts.netloc.lower()}{path}"
+
+
+def provider_at(providers: Sequence[Provider], address: str, model: str = "") -> Provider | None:
+    """The one at `address`, however the settings spell that. Of several, the one with this model."""
+    for provider in sorted(providers, key=lambda known: known.model != model):
+        with suppress(SaysoError):
+            if normalise_address(provider.base_url) == address:
+                return provider
+    return None
 
 
 def with_provider(options: RunOptions, provider: Provider | None) -> RunOptions:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sayso.journal.values import Usage
+from sayso.models.presets import preset_for
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
@@ -29,6 +30,8 @@ def _look_up(address: str, model: str, usage: Usage) -> "PriceCalculation | None
         cache_write_tokens=usage.cache_written,
     )
     try:
+        if preset_for(address).name == "bedrock":  # the table knows only its other host
+            return genai_prices.calc_price(tokens, model, provider_id="aws")
         return genai_prices.calc_price(tokens, model, provider_api_url=address)
     except (LookupError, ValueError):
         return None

@@ -22,42 +22,48 @@ from sayso.text import well_formed
 
 class ResponsesDialect(Dialect):
     path = "/responses"
-    optional_fields = frozenset({"reasoning", "include", "prompt_cache_key"})
+    optional_fields = frozenset({"reasoning", "summary", "include", "prompt_cache_key"})
 
     def head(self, instructions: str, tools: Sequence[Definition]) -> bytes:
-        effort = self.choice.reasoning_effort
+        reasoning = {} if "summary" in self.refused else {"summary": "auto"}
+        if self.choice.reasoning_effort:
+            reasoning["effort"] = self.choice.reasoning_effort
         body: Json = {
             "model": self.options.model,
             "stream": True,
             "store": False,  # otherwise the provider keeps the conversation for 30 days or more
             "temperature": self.choice.temperature,
             "max_output_tokens": self.choice.max_output_tokens,
-            "reasoning": {"summary": "auto"} | ({"effort": effort} if effort else {}),
+            "reasoning": reasoning or None,
             "include": ["reasoning.encrypted_content"],
             "prompt_cache_key": self.conversation,
         }
         if tools:
             body["tools"] = [self._define(tool) for tool in tools]
-        return self._open(body | {"input": [{"role": "system", "content": instructions}]})
+        return self._open(body | {"input": [_message("system", instructions)]})
 
     def reply(self, step: Step, brief: bool) -> list[bytes]:
         assert step.finished is not None
         reply = step.finished.reply
         items = reply.replay if self._made_here(step) and not brief else None
         if not items:
-            items = [{"role": "assistant", "content": reply.text}] if reply.text else []
+            items = [_message("assistant", reply.text)] if reply.text else []
             items += [{"type": "function_call"}] * len(step.calls)
         calls = iter(step.calls)
         return [
-            encode(x | _call(next(calls), brief) if x.get("type") == "function_call" else x) for x in items
+            encode(x | self._call(next(calls), brief) if x.get("type") == "function_call" else x)
+            for x in items
         ]
 
     def result(self, call: Call, text: str) -> bytes:
-        return encode({"type": "function_call_output", "call_id": call.requested.wire_id, "output": text})
+        return encode({"type": "function_call_output", "call_id": self._wire_id(call), "output": text})
+
+    def message(self, role: str, text: str) -> bytes:
+        return encode(_message(role, text))
 
     def pictured(self, text: str, images: Sequence[str]) -> bytes:
         parts = [{"type": "input_image", "image_url": image, "detail": "auto"} for image in images]
-        return encode({"role": "user", "content": [{"type": "input_text", "text": text}, *parts]})
+        return encode(_message("user", [{"type": "input_text", "text": text}, *parts]))
 
     def reader(self, emit: Emit) -> StreamReader:
         return ResponsesReader(emit)
@@ -71,13 +77,14 @@ class ResponsesDialect(Dialect):
             "strict": False,
         }
 
+    def _call(self, call: Call, brief: bool) -> Json:
+        arguments = replayable_arguments(call, brief)
+        return {"call_id": self._wire_id(call), "name": call.tool, "arguments": arguments}
 
-def _call(call: Call, brief: bool) -> Json:
-    return {
-        "call_id": call.requested.wire_id,
-        "name": call.tool,
-        "arguments": replayable_arguments(call, brief),
-    }
+
+def _message(role: str, content: str | list[Json]) -> Json:
+    """OpenAI infers the type, but Azure's project endpoints do not."""
+    return {"type": "message", "role": role, "content": content}
 
 
 class ResponsesReader(StreamReader):

@@ -9,6 +9,7 @@ from typing import Any
 
 from sayso.journal.schemas import referred_to, repaired
 from sayso.journal.values import Json
+from sayso.models.presets import RICH_SCHEMAS
 
 MAX_DEPTH = 10
 MAX_REFERENCES = 200  # written out in one schema; each may multiply its size
@@ -33,6 +34,7 @@ class _Simplifier:
     def __init__(self, root: Json, refused: frozenset[str]) -> None:
         self._root = root
         self._kept = _KEPT - refused
+        self._plain = RICH_SCHEMAS in refused
         self._references_left = MAX_REFERENCES
 
     def arguments(self) -> Json:
@@ -65,6 +67,8 @@ class _Simplifier:
         real = [choice for choice in choices if choice["type"] != "null"] or choices
         if len(real) == 1:
             simple = labels | real[0]
+        elif self._plain:
+            return {"anyOf": [_without(labels, ["default"]) | real[0], *real[1:]]}
         else:
             simple = labels | {"anyOf": [_without(choice, labels) for choice in real]}
         if len(real) < len(choices) and labels.get("default", "") is not None:
@@ -76,6 +80,8 @@ class _Simplifier:
         simple["type"] = kind
         if "enum" in simple:
             simple["enum"] = [value for value in simple["enum"] if value is not None] or [None]
+            if self._plain and not all(isinstance(value, str) for value in simple["enum"]):
+                _describe(simple, [f"one of {json.dumps(simple.pop('enum'))}"])
         if kind == "object":
             fields = schema.get("properties", {}) if depth < MAX_DEPTH else {}
             # LM Studio needs `properties`, even when there are none.

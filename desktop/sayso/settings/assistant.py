@@ -20,7 +20,7 @@ class ModelChoice(Section, frozen=True):
     provider: str = ""  # by name; empty: the conversation's
     name: str = ""  # empty: the provider's
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
-    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh"] | None = None
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     max_output_tokens: Positive | None = None
 
 

@@ -12,7 +12,15 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.models.models import Models
-from sayso.models.presets import OWN_SERVER, PRESETS, TOUR_SERVER, Preset, normalise_address, preset_for
+from sayso.models.presets import (
+    OWN_SERVER,
+    PRESETS,
+    TOUR_SERVER,
+    Preset,
+    normalise_address,
+    preset_for,
+    provider_at,
+)
 from sayso.settings.file import SettingsFile
 from sayso.settings.keys import Keys
 from sayso.settings.schema import Provider
@@ -24,7 +32,7 @@ from sayso.ui.page_parts import line_edit
 
 _SMALLEST_CONTEXT = 2_048
 ONLY_IN_MEMORY = (
-    "Saved, but this computer has no keyring. The key is held in memory only, "
+    "Saved, but there is no keyring, or it is locked. The key is held in memory only, "
     "so you will need to enter it again after Sayso closes."
 )
 
@@ -116,11 +124,8 @@ class ProviderEditor(QWidget):
             return  # keep what has been typed
         self._opened_for = options
         with self._jobs.reporting():
-            providers = self._settings.read().providers
-            here = [known for known in providers if known.base_url.rstrip("/") == options.base_url]
-            self._edit(
-                next((known for known in here if known.model == options.model), here[0] if here else None)
-            )
+            here = provider_at(self._settings.read().providers, options.base_url, options.model)
+            self._edit(here)
             if options.base_url not in ("", TOUR_SERVER) and not here:
                 preset = preset_for(options.base_url)
                 self._show(Provider(preset.label, options.base_url, options.model, options.api))
@@ -218,7 +223,7 @@ class ProviderEditor(QWidget):
 
     async def _test(self) -> str:
         reply = await self._models.check(*self._entered())
-        return f"It works. The model said: {shorten(reply, 80)}"
+        return f"It works. The model said: {shorten(reply, 80)}" if reply else "It works."
 
     async def _save(self) -> None:
         (provider, key), old = self._entered(), self._editing
@@ -250,5 +255,5 @@ class ProviderEditor(QWidget):
         self._edit(others[0] if others else None)
         self.changed.emit(provider, None)
         address = normalise_address(provider.base_url)
-        if all(normalise_address(known.base_url) != address for known in others):
+        if not provider_at(others, address):
             await asyncio.to_thread(self._keys.forget, address)
