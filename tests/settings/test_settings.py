@@ -1,6 +1,7 @@
 import keyring
 import pytest
 from keyring.backend import KeyringBackend
+from keyring.backends.chainer import ChainerBackend
 
 from sayso.errors import SaysoError
 from sayso.settings.file import SettingsFile
@@ -71,8 +72,25 @@ def test_each_home_has_its_own_keyring_entries(system_keyring, tmp_path):
     assert system_keyring.entries == {}
 
 
-def test_a_keyring_that_is_a_plain_file_is_not_used(system_keyring):
+@pytest.mark.parametrize("failure", [OSError("The stub received bad data"), keyring.errors.KeyringLocked()])
+def test_a_keyring_that_fails_leaves_the_key_in_memory(system_keyring, failure):
+    def fail(*arguments):
+        raise failure
+
+    system_keyring.get_password = system_keyring.set_password = system_keyring.delete_password = fail
+    keys = Keys("sayso")
+
+    assert (keys.get("address"), keys.store("address", "key"), keys.get("address")) == (None, False, "key")
+    with pytest.raises(SaysoError, match="still in it"):
+        keys.forget("address")
+
+
+@pytest.mark.parametrize("chained", [False, True])
+def test_a_keyring_that_is_a_plain_file_is_not_used(system_keyring, monkeypatch, chained):
     type(system_keyring).priority = 0.5
+    if chained:
+        monkeypatch.setattr(keyring.backend, "get_all_keyring", lambda: [system_keyring, system_keyring])
+        keyring.set_keyring(ChainerBackend())
     keys = Keys("sayso")
 
     assert keys.store("address", "secret") is False

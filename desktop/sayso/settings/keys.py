@@ -10,10 +10,20 @@ from sayso.errors import SaysoError
 _PLACEHOLDER = re.compile(r"[a-z-]{,11}")
 
 
+def has_safe_keyring() -> bool:
+    """Backends that rank below 1 write to a plain file, or discard what they are given."""
+    import keyring
+
+    chosen = keyring.get_keyring()
+    # A chain of backends ranks high whatever it holds, and writes to its first.
+    return bool(next(iter(getattr(chosen, "backends", ())), chosen).priority >= 1)
+
+
 class Keys:
     """A provider's key is filed under its address, so no other address can be given it.
 
-    The keyring may block while the user unlocks it: call these from a worker thread.
+    The keyring may block while the user unlocks it: call these from a worker thread. Its backends
+    also raise their platforms' own errors, such as for a key that is too long for Windows.
     """
 
     def __init__(self, service: str) -> None:
@@ -32,7 +42,7 @@ class Keys:
         if name not in self._held:
             import keyring
 
-            with suppress(keyring.errors.KeyringError):
+            with suppress(Exception):
                 if key := keyring.get_password(self._service, name):
                     self.hold(name, key)
         return self.held(name)
@@ -42,28 +52,27 @@ class Keys:
         import keyring
 
         self.hold(name, key)
-        # Backends that rank below 1 write to a plain file, or discard what they are given.
-        if keyring.get_keyring().priority < 1:
-            return False
-        try:
-            keyring.set_password(self._service, name, key)
-        except keyring.errors.KeyringError:
-            return False
-        return True
+        with suppress(Exception):
+            if has_safe_keyring():
+                keyring.set_password(self._service, name, key)
+                return True
+        return False
 
     def forget(self, name: str) -> None:
         """Raises SaysoError if the keyring is locked, so call it after all else is removed."""
         import keyring
+        from keyring import errors
 
         self._held.pop(name, None)
-        with suppress(keyring.errors.KeyringError):  # there is no such entry, or no keyring
-            try:
-                keyring.delete_password(self._service, name)
-            except keyring.errors.KeyringLocked:
-                raise SaysoError(
-                    "The keyring is locked, so the secret that is no longer used is still in it. "
-                    f"Delete {name} of {self._service} with your system's keyring app."
-                ) from None
+        try:
+            keyring.delete_password(self._service, name)
+        except (errors.PasswordDeleteError, errors.NoKeyringError, errors.InitError):
+            pass  # there is no such entry, or no keyring
+        except Exception:
+            raise SaysoError(
+                "The keyring is locked or down, so the secret that is no longer used is still in it. "
+                f"Delete {name} of {self._service} with your system's keyring app."
+            ) from None
 
     def mask(self, text: str, hide: Callable[[str], str] = lambda key: "[key hidden]") -> str:
         """Hide every key in use, for text that a server may have echoed one into."""
