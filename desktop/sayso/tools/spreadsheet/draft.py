@@ -102,6 +102,13 @@ class Draft:
     def content(self) -> bytes:
         return _zipped((name, self._bytes(name)) for name in self.names)
 
+    def discard(self) -> None:
+        """Row by row, since freeing a large sheet in one go keeps every other thread waiting."""
+        for root in self._trees.values():
+            for row in root.iterfind("{*}sheetData/*"):
+                row.clear()
+                bytearray(2048)  # glibc puts off the work of freeing until a block this large is asked for
+
     def _bytes(self, name: str) -> bytes:
         if name in self._changed:
             return etree.tostring(self._trees[name], xml_declaration=True, encoding="UTF-8", standalone=True)

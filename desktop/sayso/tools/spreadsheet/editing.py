@@ -80,7 +80,9 @@ class _Editor:
         if self._draft.package.linked("", "origin"):
             self._warnings.append("The workbook's digital signature will no longer be valid.")
         warnings = tuple(dict.fromkeys(self._warnings))
-        return Edit(self._draft.content(), tuple(self._rows), warnings, tuple(self._remarks))
+        content = self._draft.content()
+        self._draft.discard()
+        return Edit(content, tuple(self._rows), warnings, tuple(self._remarks))
 
     def _tab(self, name: str) -> Tab:
         if tab := find_tab(self._book, name):
