@@ -1,6 +1,6 @@
 """Memories on disk. Every method blocks, briefly."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -32,7 +32,14 @@ _COLUMNS = [
     sa.type_coerce(memories.c.links, sa.Text) if name == "links" else memories.c[name]
     for name in Memory.__struct_fields__
 ]
+_LINKS = Memory.__struct_fields__.index("links")
 _links = msgspec.json.Decoder(tuple[Link, ...]).decode
+
+
+def _memory(row: Iterable[Any]) -> Memory:
+    fields = list(row)
+    fields[_LINKS] = _links(fields[_LINKS])
+    return Memory(*fields)
 
 
 def scope_of(kind: str, workspace: str | None, assistant: str) -> str:
@@ -99,4 +106,4 @@ class MemoryTable:
     def _select(self, *conditions: Any) -> list[Memory]:
         with self._store.transaction() as connection:
             rows = connection.execute(sa.select(*_COLUMNS).where(*conditions).order_by(memories.c.at.desc()))
-            return [Memory(*(*first, _links(links), pinned)) for *first, links, pinned in rows.all()]
+            return [*map(_memory, rows.all())]
