@@ -95,6 +95,25 @@ def test_geminis_schemas():
     }
 
 
+@pytest.mark.parametrize("preset", ["anthropic", "openrouter"])
+async def test_claude_hears_of_oddly_named_arguments_in_words(chat, model, use, preset):
+    use(preset)
+    opened = await chat.engine.models.open(chat.options, "c")
+    relayed = error("Provider returned error", metadata={"raw": "Property keys should match pattern"})
+    schema = {
+        "properties": {"id": {"type": "string"}, "$top": {"type": "integer"}},
+        "required": ["id", "$top"],
+    }
+
+    assert opened.adapt_to(from_error_body(relayed, 400)) == (preset == "openrouter")
+    assert portable_schema(schema, opened.dialect.refused) == {
+        "type": "object",
+        "properties": {"id": {"type": "string"}},
+        "required": ["id"],
+        "description": '(also needs the argument "$top": {"type": "integer"})',
+    }
+
+
 async def test_thinking_that_is_only_in_the_total_counts_as_output(chat, model):
     usage = {"prompt_tokens": 20, "completion_tokens": 198, "total_tokens": 623}
     model.script(Stream([chunk("stop", content="36") | {"usage": usage}]))

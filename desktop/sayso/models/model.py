@@ -15,7 +15,16 @@ from sayso.journal.values import RunOptions, Usage
 from sayso.models.chat import ChatDialect
 from sayso.models.dialect import IMAGES, Completion, Definition, Dialect, Emit, StreamReader
 from sayso.models.failures import ModelError
-from sayso.models.presets import OTHER, OWN, THOUGHTLESS_REPLY, UNSIGNED_CALLS, Preset, is_local, is_loopback
+from sayso.models.presets import (
+    ODD_NAMES,
+    OTHER,
+    OWN,
+    THOUGHTLESS_REPLY,
+    UNSIGNED_CALLS,
+    Preset,
+    is_local,
+    is_loopback,
+)
 from sayso.models.prices import listed_context_tokens, price
 from sayso.models.responses import ResponsesDialect
 from sayso.settings.assistant import ModelChoice
@@ -24,6 +33,12 @@ from sayso.settings.schema import Provider
 BYTES_PER_TOKEN = 4
 # Groq's text models say only that a message must be a string.
 _CANNOT_SEE = re.compile(r"\b(image|vision|multimodal)|content must be a string", re.IGNORECASE)
+# DeepSeek, Gemini and Claude also answer from behind relays, whose presets do not foresee them.
+_COMPLAINTS = {
+    "must be passed back": THOUGHTLESS_REPLY,
+    "missing a thought_signature": UNSIGNED_CALLS,
+    "Property keys should match": ODD_NAMES,
+}
 
 
 class Channel(Protocol):
@@ -125,11 +140,8 @@ class Model:
         return self.dialect.accepts_call_id(wire_id)
 
     def _refused_in(self, complaint: str) -> frozenset[str]:
-        # DeepSeek and Gemini also answer from behind relays, which have no preset.
-        if "must be passed back" in complaint:
-            return frozenset({THOUGHTLESS_REPLY})
-        if "missing a thought_signature" in complaint:
-            return frozenset({UNSIGNED_CALLS})
+        if forms := frozenset(form for words, form in _COMPLAINTS.items() if words in complaint):
+            return forms
         words = set(re.findall(r"\w+", complaint))
         if "encrypted content" in complaint.lower():
             words.add("include")

@@ -38,6 +38,7 @@ class Preset:
 
 USER_AFTER_RESULT = "a user message straight after a tool result"
 THOUGHTLESS_REPLY = "an assistant message without reasoning_content"
+ODD_NAMES = "an argument with a name such as $top or ids[]"
 UNSIGNED_CALLS = "calls without a thought signature"
 RICH_SCHEMAS = "an enum that is not text, a label beside anyOf, or parameters without properties"
 _REASONING = frozenset({"reasoning", "reasoning_content"})
@@ -55,6 +56,7 @@ PRESETS = (
         "https://api.anthropic.com/v1",
         key_variable="ANTHROPIC_API_KEY",
         advice="Anthropic's OpenAI-compatible endpoint returns no reasoning and caches no prompts.",
+        refuses=frozenset({ODD_NAMES}),
         call_ids=r"[\w-]{1,40}",
         # The list belongs to its native API, which pages by twenty.
         model_list="models?limit=1000",

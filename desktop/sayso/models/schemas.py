@@ -5,11 +5,12 @@ know are sent. Other constraints that the model should hear of move into the des
 """
 
 import json
+import re
 from typing import Any
 
 from sayso.journal.schemas import referred_to, repaired
 from sayso.journal.values import Json
-from sayso.models.presets import RICH_SCHEMAS
+from sayso.models.presets import ODD_NAMES, RICH_SCHEMAS
 
 MAX_DEPTH = 10
 MAX_REFERENCES = 200  # written out in one schema; each may multiply its size
@@ -27,7 +28,20 @@ def portable_schema(schema: Json, refused: frozenset[str]) -> Json:
         root = repaired(schema)
     except ValueError:
         root = {}
-    return _Simplifier(root, refused).arguments()
+    simple = _Simplifier(root, refused).arguments()
+    if ODD_NAMES in refused:
+        _describe_odd_names(simple)
+    return simple
+
+
+def _describe_odd_names(schema: Json) -> None:
+    """Told of them in words, the model can still pass these arguments under their own names."""
+    fields, required = schema["properties"], schema.get("required", [])
+    for name in [name for name in fields if not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII)]:
+        verb = "needs" if name in required else "takes"
+        _describe(schema, [f'also {verb} the argument "{name}": {json.dumps(fields.pop(name))}'])
+    if required:
+        schema["required"] = [name for name in required if name in fields]
 
 
 class _Simplifier:
@@ -55,7 +69,7 @@ class _Simplifier:
 
     def _simple(self, field: Json | bool, within: tuple[str, ...], depth: int) -> Json:
         schema, within = self._flattened(field, within)
-        labels = {key: schema[key] for key in ("title", "description", "default") if key in schema}
+        labels: Json = {key: schema[key] for key in ("title", "description", "default") if key in schema}
         if "const" in schema:
             schema["enum"] = [schema["const"]]
         choices = []
