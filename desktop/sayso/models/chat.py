@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from sayso.journal import events as ev
 from sayso.journal.arguments import parse_arguments
+from sayso.journal.loose_json import as_count, as_dollars, as_storable, as_text
 from sayso.journal.state import Call, Step
 from sayso.journal.values import Json, Reply, Usage
 from sayso.models.dialect import (
@@ -18,7 +19,6 @@ from sayso.models.dialect import (
     replayable_arguments,
 )
 from sayso.models.failures import ModelError, broke_off, from_error_body
-from sayso.models.loose_json import as_count, as_dollars, as_storable, as_text
 from sayso.models.presets import RICH_SCHEMAS, THOUGHTLESS_REPLY, UNSIGNED_CALLS
 from sayso.models.schemas import portable_schema
 from sayso.models.think_tags import ThinkTags

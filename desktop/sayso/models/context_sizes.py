@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from sayso.models.loose_json import as_count
+from sayso.journal.loose_json import as_count
 
 _FIELDS = (
     ("meta", "n_ctx"),  # llama.cpp

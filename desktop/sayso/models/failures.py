@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from sayso.errors import SaysoError
+from sayso.journal.loose_json import as_object
 from sayso.journal.values import FailureKind
 from sayso.models.context_sizes import in_error
 from sayso.text import shorten, well_formed
@@ -94,7 +95,7 @@ def _words_in(body: Any) -> str:
             body = body[0]
         elif isinstance(body, dict):
             # OpenRouter's own message says only that the provider behind it failed.
-            relayed = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
+            relayed = as_object(body.get("metadata")).get("raw")
             body = relayed or body.get("error") or body.get("message") or body.get("detail") or str(body)
     text = str(body or "")
     return "" if text.lstrip().startswith("<") else shorten(well_formed(text), 400)

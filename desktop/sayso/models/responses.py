@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from sayso.journal.loose_json import as_count, as_storable, as_text
 from sayso.journal.state import Call, Step
 from sayso.journal.values import Json, Reply, Usage
 from sayso.models.dialect import (
@@ -15,7 +16,6 @@ from sayso.models.dialect import (
     replayable_arguments,
 )
 from sayso.models.failures import broke_off, from_error_body
-from sayso.models.loose_json import as_count, as_storable, as_text
 from sayso.models.schemas import portable_schema
 from sayso.text import well_formed
 
@@ -73,7 +73,7 @@ class ResponsesDialect(Dialect):
             "type": "function",
             "name": tool.name,
             "description": tool.description,
-            "parameters": portable_schema(tool.schema, frozenset()),
+            "parameters": portable_schema(tool.schema, self.refused),
             "strict": False,
         }
 

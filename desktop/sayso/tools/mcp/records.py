@@ -9,6 +9,7 @@ import msgspec
 
 from sayso.errors import SaysoError
 from sayso.journal.values import Json
+from sayso.settings.file import write_text
 from sayso.settings.folders import make_private
 from sayso.settings.servers import Era
 
@@ -38,8 +39,7 @@ class Records:
                 before = msgspec.json.encode(record)
                 yield record
                 if (after := msgspec.json.encode(record)) != before:
-                    path.with_suffix(".new").write_bytes(after)
-                    path.with_suffix(".new").replace(path)
+                    write_text(path, after.decode())
         except OSError as error:
             raise SaysoError(f"Sayso cannot use its folder {self.folder}: {error.strerror}.") from error
 

@@ -8,10 +8,11 @@ from typing import Literal
 from msgspec import Struct
 
 from sayso.errors import SaysoError
+from sayso.journal.loose_json import as_list, as_object, as_text
 from sayso.journal.values import Json
 from sayso.text import shorten
 from sayso.tools.contract import ToolError, object_schema
-from sayso.tools.openapi.document import Broken, as_list, as_object, as_text, follow, parse_document
+from sayso.tools.openapi.document import Broken, follow, parse_document
 from sayso.tools.openapi.schemas import Schemas
 from sayso.tools.web.addresses import normal_url
 

@@ -8,7 +8,7 @@ import msgspec
 
 from sayso.errors import SaysoError
 from sayso.journal.blobs import digest_of
-from sayso.settings.folders import make_private
+from sayso.settings.file import write_text
 from sayso.tools.changes.disk import open_regular
 from sayso.tools.openapi.catalogue import Catalogue, read_catalogue
 from sayso.tools.openapi.document import MAX_BYTES
@@ -65,11 +65,8 @@ class Copies:
             raise SaysoError("Sayso's copy of its document cannot be read. Reload it.") from error
 
     def write(self, name: str, catalogue: Catalogue) -> None:
-        temporary = self._path(name).with_suffix(f".{os.getpid()}")
         try:
-            make_private(self._folder)
-            temporary.write_bytes(msgspec.json.encode(catalogue))
-            temporary.replace(self._path(name))
+            write_text(self._path(name), msgspec.json.encode(catalogue).decode())
         except OSError as error:
             raise SaysoError(f"Sayso cannot use its folder {self._folder}: {error.strerror}.") from error
 

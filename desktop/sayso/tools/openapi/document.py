@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import msgspec
 
 from sayso.errors import SaysoError
+from sayso.journal.loose_json import as_object
 from sayso.journal.values import Json
 from sayso.text import shorten
 from sayso.tools.reading.decoding import NotText, plain_chunks
@@ -105,18 +106,6 @@ def _mapping(items: list[Any]) -> Json:
 
 def _too_deep() -> SaysoError:
     return SaysoError(f"The document is nested more than {MAX_DEPTH} levels deep.")
-
-
-def as_object(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else ""
 
 
 def follow(document: Json, node: Any) -> Any:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from sayso.errors import SaysoError
+from sayso.journal.loose_json import as_list, as_object, as_text
 from sayso.journal.values import Json
 from sayso.text import shorten
-from sayso.tools.openapi.document import Broken, as_list, as_object, as_text, follow
+from sayso.tools.openapi.document import Broken, follow
 
 # A schema that is too large is written out less deeply. The service still checks what is left open.
 _ROOM_BY_DEPTH = {8: 10_000, 3: 10_000, 2: 10_000, 1: 50_000, 0: 50_000}  # in characters, roughly

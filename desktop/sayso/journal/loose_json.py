@@ -1,13 +1,22 @@
-"""Reading values from replies in which any field may be missing or of another type."""
+"""Reading values from outside JSON, in which any field may be missing or of another type."""
 
 from typing import Any
 
 from sayso.journal.arguments import MAX_DEPTH
+from sayso.journal.values import Json
 from sayso.text import well_formed
 
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else ""
+
+
+def as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def as_count(value: Any, *path: str) -> int:
