@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from sayso.knowledge.memory.memories import new_memory
 from sayso.settings.schema import Memory
+from sayso.ui.transcript.strip import Strip
 from tests.support.model import call, say
 from tests.ui.page_support import answer_file_dialog, choose_row, rows, run, turn_to
 
@@ -42,6 +43,19 @@ def test_a_lesson_is_proposed_edited_kept_and_then_given_to_the_model(sayso, mod
     sayso.click("New conversation")
     sayso.send("In which folder are offers written?")
     sayso.until(lambda: "Offers are written in the offers folder." in str(model.requests[-1]))
+
+
+def test_a_memory_that_an_answer_was_given_opens_on_the_page(sayso, model):
+    for text in ("The bins go out on Monday.", "My editor is Vim.", "Lunch is at noon."):
+        keep(sayso, text)
+    model.script(say("Vim."))
+    sayso.send("What is my editor?")
+    sayso.find("Copy answer")
+    sayso.widgets(Strip)[0].click()
+
+    sayso.click("Memory: My editor is Vim.")
+
+    sayso.until(lambda: sayso.find("Memory", QPlainTextEdit).toPlainText() == "My editor is Vim.")
 
 
 def test_keeping_says_what_it_replaces_and_that_can_be_brought_back(sayso):

@@ -39,9 +39,16 @@ def assemble_desk(
     def branch(conversation_id: str, point: BranchPoint, options: RunOptions) -> None:
         desk.open(engine.conversations.branch(conversation_id, point, options).conversation.id)
 
+    def show_memory(memory_id: str) -> None:
+        from sayso.ui.memory_page.page import MemoryPage
+
+        page = window.show_page("Memory")
+        assert isinstance(page, MemoryPage)
+        page.reveal(memory_id)
+
     outlets = Outlets(
         branch=branch,
-        show_memories=lambda: window.show_page("Memory"),
+        show_memory=show_memory,
         documents=engine.documents,
         recipes=engine.recipes,
         databases=engine.database_shelf,

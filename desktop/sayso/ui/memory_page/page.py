@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from sayso.errors import SaysoError
 from sayso.journal.log import new_id
 from sayso.journal.values import RunOptions
 from sayso.knowledge.memory.memories import Memories
@@ -125,6 +126,19 @@ class MemoryPage(QWidget):
         self._list.picked.connect(self._show_editor)
         self._enabled.clicked.connect(self._save_switches)
         self._extract.clicked.connect(self._save_switches)
+
+    def reveal(self, memory_id: str) -> None:
+        async def find() -> None:
+            self._just_opened = False
+            await self._load()
+            self._search.clear()
+            for index, status in enumerate(_TABS):
+                if any(memory.id == memory_id for memory in self._stored[status]):
+                    self._tabs.setCurrentIndex(index)
+                    return self._show_list(memory_id)
+            raise SaysoError("That memory has been deleted.")
+
+        self._jobs.start(find())
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._just_opened = True

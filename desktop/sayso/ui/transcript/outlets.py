@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Outlets:
     # Branches the conversation with this id and shows the copy. Raises SaysoError.
     branch: Callable[[str, BranchPoint, RunOptions], object] | None = None
-    show_memories: Callable[[], object] | None = None
+    show_memory: Callable[[str], object] | None = None
     documents: Documents | None = None
     recipes: Shelf[Recipe] | None = None
     databases: DatabaseShelf | None = None

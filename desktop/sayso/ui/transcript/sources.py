@@ -70,7 +70,7 @@ def reference_views(references: Sequence[Reference], context: RowContext) -> lis
 
 
 def _reference_view(reference: Reference, context: RowContext) -> QWidget:
-    documents, show_memories = context.outlets.documents, context.outlets.show_memories
+    documents, show_memory = context.outlets.documents, context.outlets.show_memory
     layout = down(Label(shorten(reference.text, 300), "small", wrap=True), gap=0)
     view = box(layout)
 
@@ -81,10 +81,15 @@ def _reference_view(reference: Reference, context: RowContext) -> QWidget:
         open_source(view.window(), context.theme, reference, documents.view)
 
     if reference.kind == "memory":
-        link = Button("Memory", show_memories, "link", name=f"Memory: {shorten(reference.text, 60)}")
+        link = Button(
+            "Memory",
+            show_memory and partial(show_memory, reference.location),
+            "link",
+            name=f"Memory: {shorten(reference.text, 60)}",
+        )
     else:
         link = Button(shorten(reference.label, 60), open_passage, "link")
     link.setObjectName("flush")
-    link.setEnabled((show_memories if reference.kind == "memory" else documents) is not None)
+    link.setEnabled((show_memory if reference.kind == "memory" else documents) is not None)
     layout.insertLayout(0, across(link, STRETCH))
     return view
