@@ -136,7 +136,7 @@ def _is_pattern(value: Any) -> bool:
     return True
 
 
-def _is_number(value: object) -> bool:
+def is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
@@ -145,12 +145,12 @@ def _is_names(value: object) -> bool:
 
 
 _SOUND: dict[str, Callable[[Any], bool]] = {
-    **dict.fromkeys((*_BOUNDS, *_COUNTS), _is_number),
+    **dict.fromkeys((*_BOUNDS, *_COUNTS), is_number),
     **dict.fromkeys(("title", "description", "format", "$anchor"), lambda value: isinstance(value, str)),
     # References are resolved against the whole schema alone.
     **dict.fromkeys(("$id", "$dynamicRef", "$recursiveRef"), lambda value: False),
     "$schema": lambda value: value == _CURRENT_DRAFT,
-    "multipleOf": lambda value: _is_number(value) and value > 0,
+    "multipleOf": lambda value: is_number(value) and value > 0,
     "pattern": _is_pattern,
     "required": _is_names,
     "enum": lambda value: isinstance(value, list) and bool(value),

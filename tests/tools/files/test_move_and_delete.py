@@ -167,3 +167,13 @@ async def test_a_name_that_is_not_utf8_is_listed_renamed_deleted_and_restored(de
     await desk.call("delete_file", path="d")
     desk.undo()
     assert snapshot(desk.workspace) == start
+
+
+async def test_a_read_only_folder_can_be_renamed_but_is_refused_another_parent(desk, monkeypatch):
+    desk.put("d/in.txt")
+    monkeypatch.setattr(os, "access", lambda path, mode: os.path.basename(path) != "d")  # root may do all
+
+    with pytest.raises(ToolError, match="no permission to change the folder d"):
+        await desk.call("move_file", path="d", to="other/d")
+    await desk.call("move_file", path="d", to="e")
+    assert (desk.workspace / "e/in.txt").exists()

@@ -212,3 +212,9 @@ async def test_a_write_through_a_link_changes_its_target(desk, tmp_path):
     assert await desk.targets("write_file", path="link", content="new") == [str(outside)]
     await desk.call("write_file", path="link", content="new")
     assert outside.read_text() == "new" and (desk.workspace / "link").is_symlink()
+
+
+async def test_a_failed_edit_names_the_typeset_characters_in_its_way(desk):
+    desk.put("a.txt", "Dear Ann,\nit’s 5\xa0km\n")
+    with pytest.raises(ToolError, match=r"line 2.*no-break space \(U\+00A0\), right single quotation mark"):
+        await desk.call("edit_file", path="a.txt", old="it's 5 km", new="x")

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from sayso.journal.values import FileChange, Json, Preview
-from sayso.text import count
+from sayso.text import count, size_text
 from sayso.tools.changes.disk import kind_of, open_regular
 from sayso.tools.changes.names import spelled, stored
 from sayso.tools.changes.states import state_of
 from sayso.tools.changes.tool import ChangeTool
 from sayso.tools.contract import CallContext, Plan, Result, Target, ToolError, object_schema
 from sayso.tools.files.diff import unified_diff
-from sayso.tools.files.paths import existing, resolve, shown, size_text, target
+from sayso.tools.files.paths import existing, resolve, shown, target
 from sayso.tools.files.planning import (
     UNDO_LIMIT,
     Entry,

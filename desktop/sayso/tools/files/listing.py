@@ -4,11 +4,11 @@ import os
 import time
 
 from sayso.journal.values import Json
-from sayso.text import count
+from sayso.text import count, size_text
 from sayso.tools.changes.disk import kind_of
 from sayso.tools.changes.names import spelled
 from sayso.tools.contract import CallContext, Plan, Result, ToolError, object_schema
-from sayso.tools.files.paths import existing, shown, size_text
+from sayso.tools.files.paths import existing, shown
 from sayso.tools.files.read import LookingTool
 from sayso.tools.files.walk import Walk
 from sayso.tools.threads import Watch, in_thread

@@ -54,9 +54,11 @@ class MoveFile(ChangeTool):
             into = " End `to` with / to move into it." if kind_of(occupant) == "folder" else ""
             raise ToolError(f"{new_name} exists, and a move never overwrites. Choose another name.{into}")
         require_writable(os.path.dirname(source), context)
+        stays = os.path.dirname(source) == os.path.dirname(destination)
+        if kind_of(info) == "folder" and not stays:
+            require_writable(source, context)  # its entry for its parent changes
         state = _state(source, info)
         move = FileMove(stored(source), stored(destination), state)
-        stays = os.path.dirname(source) == os.path.dirname(destination)
         verb, done = ("Rename", "Renamed") if stays else ("Move", "Moved")
         detail = count(len(inside), "entry", "entries") if state.kind == "folder" else ""
         breaks = state.kind == "link" and not stays and not os.path.isabs(state.content)

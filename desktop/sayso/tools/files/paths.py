@@ -8,6 +8,7 @@ import unicodedata
 from pathlib import PurePath
 
 from sayso.text import shorten, visible_line
+from sayso.text import size_text as size_text
 from sayso.tools.changes.names import from_spelled, spelled
 from sayso.tools.contract import CallContext, Target, ToolError
 from sayso.tools.threads import explained
@@ -122,11 +123,3 @@ def existing(path: str, context: CallContext) -> os.stat_result:
     if info is None:
         raise ToolError(f"{shown(path, context)} does not exist. list_files shows what does.")
     return info
-
-
-def size_text(size: float) -> str:
-    for unit in ("B", "KB", "MB", "GB"):
-        if size < 999.5:
-            return f"{size:.3g} {unit}"
-        size /= 1000
-    return f"{size:,.1f} TB"

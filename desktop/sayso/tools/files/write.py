@@ -9,7 +9,7 @@ from itertools import islice
 
 from sayso.journal.blobs import digest_of
 from sayso.journal.values import FileChange, FileState, Json, Preview
-from sayso.text import count
+from sayso.text import count, size_text
 from sayso.tools.changes.disk import mode_of, open_regular
 from sayso.tools.changes.names import spelled, stored
 from sayso.tools.changes.tool import ChangeTool, PlanWithContent
@@ -17,11 +17,13 @@ from sayso.tools.contract import CallContext, Plan, Result, Target, ToolError, o
 from sayso.tools.files.diff import unified_diff
 from sayso.tools.files.document import Document, Splice, splices_between
 from sayso.tools.files.formats import binary_format, require_regular
-from sayso.tools.files.paths import info_of, named_target, names_a_folder, resolve, shown, size_text
+from sayso.tools.files.paths import info_of, named_target, names_a_folder, resolve, shown
 from sayso.tools.files.planning import basis_of, fingerprint, missing_parents, new_file_mode
 from sayso.tools.reading.decoding import NotText
 
 EDIT_LIMIT = 32_000_000
+# What word processors put in, and a model copies out as plain ASCII.
+_LOOKALIKES = {" ": "\xa0\u202f", "'": "‘’", '"': "“”„", "-": "\u2011–—"}
 
 
 class _TextTool(ChangeTool):
@@ -161,20 +163,30 @@ def _ambiguity(text: str, old: str, name: str) -> str:
     places = [text.find(old)]
     while len(places) < 10 and (place := text.find(old, places[-1] + 1)) != -1:
         places.append(place)
-    lines = ", ".join(str(_line_of(text, place)) for place in places)
+    lines = dict.fromkeys(str(_line_of(text, place)) for place in places)
+    where = f"{'lines' if len(lines) > 1 else 'line'} {', '.join(lines)}"
     total = max(text.count(old), len(places))
     return (
-        f"old matches {total:,} places in {name} (lines {lines}{', …' if total > len(places) else ''}). "
+        f"old matches {total:,} places in {name} ({where}{', …' if total > len(places) else ''}). "
         "Add surrounding text so that it matches one, or set replace_all."
     )
+
+
+def _untypeset(text: str) -> str:
+    for plain, typeset in _LOOKALIKES.items():
+        for character in typeset:
+            text = text.replace(character, plain)
+    return text
 
 
 def _hint(text: str, old: str, new: str) -> str:
     words = old.split()
     if not text:
         return "The file is empty."
-    if (place := text.replace("\xa0", " ").find(old)) != -1:
-        return f"It is at line {_line_of(text, place)}, but with no-break spaces (U+00A0)."
+    if (place := _untypeset(text).find(_untypeset(old))) != -1:
+        differing = sorted({has for has, given in zip(text[place:], old, strict=False) if has != given})
+        names = ", ".join(f"{unicodedata.name(x).lower()} (U+{ord(x):04X})" for x in differing)
+        return f"It is at line {_line_of(text, place)}, but written with: {names}."
     if words and " ".join(words) in " ".join(text.split()):
         longest = max(old.splitlines(), key=lambda line: len(line.strip())).strip()
         near = f" near line {_line_of(text, text.find(longest))}" if longest in text else ""
