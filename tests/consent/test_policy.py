@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso.consent.paths import Glob
-from sayso.consent.policy import Policy
+from sayso.consent.policy import Policy, Verdict
 from sayso.consent.validation import Validator
-from sayso.journal.values import RunOptions
+from sayso.journal.values import Preview, RunOptions
 from sayso.settings.assistant import Assistant
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
 from sayso.settings.rules import Rule
-from sayso.tools.contract import Target
+from sayso.tools.contract import Plan, Target
 
 
 @pytest.fixture
@@ -137,3 +137,19 @@ def test_whatever_a_glob_grants_it_also_guards(pattern, names):
 def test_a_schemas_ref_is_never_fetched(model):
     assert "cannot be used" in Validator({"$ref": f"{model.url}/schema"}).problems({})[0]
     assert model.headers == []
+
+
+def test_a_commands_change_to_a_hook_always_asks_and_is_left_to_its_preview_to_explain(home, workspace):
+    options = RunOptions(workspace=str(workspace))
+    policy = Policy(SettingsFile(home), Folders(home, home, "test"), "this", 1, options, Assistant("Test"))
+
+    def judged(*paths):
+        plan = Plan(Preview("", ""), touches=tuple(Target("path", str(workspace / path)) for path in paths))
+        verdict = policy.judge_plan(SimpleNamespace(name="run_command"), {}, plan, Verdict("allow", "rule"))
+        return verdict.action, verdict.warnings
+
+    assert judged(".git/hooks/pre-commit") == ("ask", ())
+    assert judged(".git/config", "AGENTS.md") == (
+        "ask",
+        (f"{workspace / 'AGENTS.md'} steers git or an assistant.",),
+    )

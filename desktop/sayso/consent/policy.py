@@ -1,5 +1,6 @@
 """Whether a call runs, asks or is denied. Only the user's settings and these defaults have a say."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -114,7 +115,9 @@ class Policy:
         ]
         verdicts = [_by_rule(x.rule) for x in guards if any(x.covers(y, arguments) for y in plan.touches)]
         if any(map(is_sensitive, paths)) or any(target.opaque for target in plan.touches):
-            verdicts.append(Verdict("ask", "default: writes ask", self._warnings("write", plan.touches)))
+            # A command's own preview says what its changes to git's files mean.
+            others = [target for target in paths if ".git" not in target.value.split(os.sep)]
+            verdicts.append(Verdict("ask", "default: writes ask", self._warnings("write", others)))
         return strictest(verdict, *verdicts)
 
     def is_in_settings(self, provider: str) -> bool:
