@@ -100,3 +100,13 @@ def test_a_half_written_file_is_cleared_away(crash, workspace):
     sayso("resume", conversation)
 
     assert sorted(path.name for path in workspace.iterdir()) == [".sayso-not-ours.tmp", "count"]
+
+
+def test_the_undo_of_a_write_that_a_crash_left_untitled_names_its_file(crash, model):
+    conversation = crash("CallFinished")
+    sayso("resume", conversation)
+    model.script(say("I see."))
+
+    assert '"count"' in sayso("undo", conversation).stdout
+    sayso("run", "And now?", "--conversation", conversation)
+    assert 'The user undid: edit_file {"path": "count"' in model.requests[-1]["messages"][-2]["content"]

@@ -1,5 +1,9 @@
 import json
+import os
+import signal
 import threading
+
+import pytest
 
 from tests.support.command import JsonRun, events_in, sayso
 from tests.support.model import Failure, Stream, call, calls, chunk, say
@@ -134,3 +138,44 @@ def test_resume_keeps_the_options_unless_flags_override_them(model, flags, monke
     assert [limited.returncode, *codes] == [4, 1, 0]
     assert [request["model"] for request in model.requests] == ["scripted", "scripted", "b"]
     assert {headers["Authorization"] for headers in model.headers} == {"Bearer from-the-environment"}
+
+
+def test_a_refused_approval_takes_up_no_offer(model, home, flags):
+    model.script(write())
+    too_deep = json.loads('{"a":' * 100 + "0" + "}" * 100)
+    with JsonRun("run", "Go", *flags) as run:
+        run.send("approve", call=run.until("approval_requested")["call"], offer=1, arguments=too_deep)
+
+        assert "nested" in run.until("error")["message"]
+    assert not (home / "settings.toml").exists()
+
+
+def test_a_message_after_stop_starts_no_second_run(model, flags):
+    model.script(write(), say("A second run."))
+    conversation = events_in(sayso("run", "Go", *flags, "--json").stdout)[0]["conversation"]
+
+    resumed = sayso(
+        "resume", conversation, "--json", input='{"type":"stop"}\n{"type":"message","text":"Hi"}\n'
+    )
+
+    assert (resumed.returncode, len(model.bodies)) == (4, 1)
+    assert "error" in [event["type"] for event in events_in(resumed.stdout)]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGHUP")
+def test_a_closed_terminal_leaves_the_card_pending(model, flags):
+    model.script(write())
+    with JsonRun("run", "Go", *flags, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as run:
+        run.until("approval_requested")
+        run.process.send_signal(signal.SIGHUP)
+
+        assert run.finish() == ({"type": "run_finished", "status": "waiting", "text": ""}, 3)
+
+
+def test_the_trace_says_why_a_run_failed_even_after_it_went_on(model, flags):
+    model.script(Failure(401, "Bad key"), say("Done."))
+    conversation = events_in(sayso("run", "Go", *flags, "--json").stdout)[0]["conversation"]
+    sayso("resume", conversation)
+
+    _, failure, step, *_ = sayso("trace", conversation).stdout.splitlines()
+    assert (failure[:2], "Bad key" in failure, step[:6]) == ("! ", True, "Step 1")

@@ -111,5 +111,5 @@ def summarise(run: Run, reason: str) -> str:
 
 def _describe(call: Call) -> str:
     assert call.finished is not None
-    what = shorten(call.finished.title or f"{call.tool} {call.requested.arguments}", 100)
+    what = shorten(call.label, 100)
     return what if call.finished.status == "ok" else f"{what}: {shorten(call.finished.result, 120)}"

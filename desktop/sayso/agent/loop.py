@@ -26,6 +26,7 @@ from sayso.journal.state import Run
 from sayso.knowledge.recall import Recaller
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
+from sayso.tools.contract import RESULT_LIMIT
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,24 @@ class Agent:
             Delegate(log, role, self.staffing.assistants, drive_subrun),
         )
         equipment = await self.outfitter.equip(log, run, assistant, instructions_of(role), own_tools)
-        context = ContextBuilder(log, run, staff.model, staff.guardrails, staff.ask_fast)
         policy = Policy(
             self.settings, self.folders, log.conversation.id, run.root.seq, role.options, assistant
         )
         reviewer = Reviewer(log, policy, staff.guardrails, screen.check_call)
+        if run.steps and run.steps[-1].started.recipe:  # a saved script needs no model
+            await Gate(log, equipment, reviewer, waits, halted, lambda _: RESULT_LIMIT).settle(
+                run.steps[-1].calls
+            )
+            if ending := ending_by_reply(run):
+                return ending
+
+        model = await staff.open_model()
+        context = ContextBuilder(log, run, model, staff.guardrails, staff.ask_fast)
         gate = Gate(log, equipment, reviewer, waits, halted, context.room)
         recall = Recall(log, run, role, self.recallers, reviewer)
         examiner = Examiner(log, run, role.answer_schema, assistant.critic_rounds, staff.ask_main)
         budget = Budget(run, role)
-        stepper = Stepper(log, run, role.options, staff.model, context, screen)
+        stepper = Stepper(log, run, role.options, model, context, screen)
 
         while True:
             if run.steps:

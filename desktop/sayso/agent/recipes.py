@@ -27,11 +27,10 @@ class Recipes:
 
     def start_script(self, log: Log, run: Run) -> None:
         """If the run's message names a saved script, make that its one step, with no model request."""
-        command = split_command(run.started.text) if _may_start(run) else None
-        recipe = self._shelf.find(command[0]) if command else None
-        if command is None or recipe is None or not recipe.script:
+        if not _may_start(run) or (named := named_script(run.started.text, self._shelf)) is None:
             return
-        arguments = msgspec.json.encode({"code": recipe.filled(command[1])}).decode()
+        recipe, typed = named
+        arguments = msgspec.json.encode({"code": recipe.filled(typed)}).decode()
         last = run.thread.steps[-1].started.request if run.thread.steps else RequestChanges()
         unchanged = RequestChanges(keep=last.keep + len(last.add))
         step, call = log.conversation.last_seq + 1, new_id()
@@ -40,6 +39,13 @@ class Recipes:
             ev.StepFinished(parent=step, reply=Reply(), cost=0.0),
             ev.CallRequested(parent=step, call=call, tool="run_python", arguments=arguments, wire_id=call),
         )
+
+
+def named_script(message: str, shelf: Shelf[Recipe]) -> tuple[Recipe, str] | None:
+    """The saved script that `message` starts with, and the rest of the message."""
+    command = split_command(message)
+    recipe = shelf.find(command[0]) if command else None
+    return (recipe, command[1]) if command and recipe and recipe.script else None
 
 
 def ending_of_script(run: Run, name: str, outcome: ev.CallFinished) -> tuple[RunStatus, str]:

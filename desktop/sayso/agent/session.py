@@ -41,6 +41,11 @@ class Session:
     def running(self) -> bool:
         return self._drive is not None and self._drive.active
 
+    @property
+    def steerable(self) -> bool:
+        """A run is under way, and is not about to end."""
+        return self._drive is not None and self._drive.active and not self._drive.ending_now
+
     def subscribe(self, listener: Listener) -> Callable[[], None]:
         return self.log.subscribe(listener)
 
@@ -89,8 +94,7 @@ class Session:
             card = self._call(call_id).approval
             if card is None or offer not in card.offers:
                 raise SaysoError("The card does not offer that.")
-            take_up(offer, self._agent.settings)
-        self.decide([Decision(call_id, "approve", arguments)])
+        self._decide([Decision(call_id, "approve", arguments)], offer)
 
     def revise(self, call_id: str, arguments: Json) -> None:
         """Show the card for edited arguments, approving nothing."""
@@ -101,6 +105,9 @@ class Session:
 
     def decide(self, decisions: Sequence[Decision]) -> None:
         """Answer several cards at once, all or none."""
+        self._decide(decisions, None)
+
+    def _decide(self, decisions: Sequence[Decision], offer: Offer | None) -> None:
         shown = {each.call: self._call(each.call).approval for each in decisions}
         if len(shown) != len(decisions) or not shown:
             raise SaysoError("Name each call once.")
@@ -110,7 +117,10 @@ class Session:
                     raise SaysoError(f"Call {call.id} is not waiting for approval.")
                 if call.approval is not shown[call.id]:
                     raise SaysoError("This card has changed in another Sayso process. Check it once more.")
-            self.log.append(*(each.event(self._call(each.call)) for each in decisions), durable=True)
+            events = [each.event(self._call(each.call)) for each in decisions]
+            if offer is not None:  # only now, since a refused command must leave no rule behind
+                take_up(offer, self._agent.settings)
+            self.log.append(*events, durable=True)
             self.resume()
 
     def answer(self, question_id: str, action: AnswerAction, content: Json | None = None) -> None:

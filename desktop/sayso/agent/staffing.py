@@ -1,5 +1,6 @@
 """Giving a run its assistant and its models, and keeping local work on this computer."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from urllib.parse import urlsplit
@@ -27,7 +28,7 @@ from sayso.settings.shelf import Shelf, slug
 class Staff:
     role: Role
     guardrails: Guardrails
-    model: Model
+    open_model: Callable[[], Awaitable[Model]]
     ask_main: Ask
     ask_fast: Ask
 
@@ -44,7 +45,7 @@ class Staffing:
 
     async def staff(self, log: Log, run: Run, parent: Role | None = None) -> Staff:
         """With Auto, this makes the routing decision first."""
-        staff = await self._staff(log, run, self.role(run, parent))
+        staff = self._staff(log, run, self.role(run, parent))
         # A /name says too little to route by, and a saved script must make no request.
         settled = run.route or run.steps or split_command(run.started.text)
         if slug(run.options.assistant) == AUTO and not settled:
@@ -53,7 +54,7 @@ class Staffing:
             previous = run.thread.runs[-2] if len(run.thread.runs) > 1 else None
             shown = previous if previous and previous.seq not in log.conversation.withheld else None
             log.append(await choose_route(run, shown, self.assistants, staff.ask_fast))
-            staff = await self._staff(log, run, self.role(run, parent))
+            staff = self._staff(log, run, self.role(run, parent))
         return staff
 
     def check_destination(self, log: Log, options: RunOptions) -> None:
@@ -66,7 +67,7 @@ class Staffing:
                 advice = "Nothing was sent. Choose a model on this computer."
                 raise ModelError("setup", f"{workspace} is marked “local models only”. {advice}")
 
-    async def _staff(self, log: Log, run: Run, role: Role) -> Staff:
+    def _staff(self, log: Log, run: Run, role: Role) -> Staff:
         assistant = role.assistant
         guardrails = Guardrails(self.settings, self.keys, log.conversation, assistant.guardrails)
         open_main = partial(self._open, log, run, role.options, assistant.model)
@@ -75,7 +76,7 @@ class Staffing:
             fast = on_model(role.options, assistant.fast_model, self.settings.read())
             open_fast = partial(self._open, log, run, fast, assistant.fast_model)
         ask_main, ask_fast = (asker(log, run, each, guardrails.mask) for each in (open_main, open_fast))
-        return Staff(role, guardrails, await open_main(), ask_main, ask_fast)
+        return Staff(role, guardrails, open_main, ask_main, ask_fast)
 
     async def _open(self, log: Log, run: Run, options: RunOptions, choice: ModelChoice) -> Model:
         self.check_destination(log, options)

@@ -3,6 +3,8 @@
 import asyncio
 import signal
 from argparse import Namespace
+from collections.abc import Callable
+from contextlib import suppress
 
 from sayso.agent.session import Session
 from sayso.cli.json_lines import JsonLines
@@ -38,6 +40,7 @@ async def _attend(
 ) -> bool:
     """Whether the answer was shown as it streamed."""
     speakers: set[int] = set()
+    unwritable: list[OSError] = []
     lines = Lines()
     # Commands piped in ahead are taken before the run looks at anything again. So they answer the
     # requests as those were last shown, never a fresh preview that their sender cannot have seen.
@@ -61,12 +64,14 @@ async def _attend(
             speakers.add(event.parent)
         try:
             front.show(event)
-        except BrokenPipeError:
+        except OSError as error:
+            unwritable.append(error)
             session.suspend()  # nobody is watching any more
 
     async def listen() -> None:
-        while front.reads_input and (line := await lines.next()):
-            front.take(line)
+        with suppress(OSError):  # with no way to reply, this is the end of the input
+            while await front.wants_input() and (line := await lines.next()):
+                front.take(line)
         session.leave_unattended()
 
     front.begin()
@@ -77,10 +82,24 @@ async def _attend(
         front.announce(call)
     for line in ahead:
         front.take(line)
-    loop = asyncio.get_running_loop()
-    signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(session.stop))
-    signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(session.suspend))
+    _on_signal("SIGINT", session.stop, session)
+    _on_signal("SIGTERM", session.suspend, session)
+    _on_signal("SIGHUP", session.suspend, session)
     listening = asyncio.create_task(listen())
     await session.settled()
     listening.cancel()
+    if unwritable:
+        raise unwritable[0]
     return any(step.seq in speakers for step in session.conversation.runs[-1].steps[-1:])
+
+
+def _on_signal(name: str, action: Callable[[], None], session: Session) -> None:
+    loop, number = asyncio.get_running_loop(), getattr(signal, name, None)
+
+    def handle(*_: object) -> None:
+        if session.running:  # a second Ctrl+C must not break into the clean-up
+            loop.call_soon_threadsafe(action)
+
+    # Windows has no SIGHUP, and nohup has asked that it be ignored.
+    if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):
+        signal.signal(number, handle)

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sayso.agent.conversations import Conversations
-from sayso.agent.session import Session
+from sayso.agent.recipes import named_script
 from sayso.cli.attend import attend_run
 from sayso.cli.documents import add_documents, list_documents, remove_documents, search_documents
 from sayso.cli.evals import run_evals
@@ -19,6 +18,7 @@ from sayso.cli.local_model import prepare_local_model
 from sayso.cli.memory import manage_memory
 from sayso.cli.options import UsageError, resolve_file, resolve_options, resolve_workspace, with_credentials
 from sayso.cli.server_prompts import ask_about_servers
+from sayso.cli.stdin import agrees, is_terminal
 from sayso.cli.tool_search import search_tools
 from sayso.cli.trace import show_trace
 from sayso.consent.undo import lasting_writes
@@ -27,7 +27,6 @@ from sayso.errors import SaysoError
 from sayso.journal.state import Conversation
 from sayso.journal.values import RunOptions
 from sayso.knowledge.documents import Documents
-from sayso.models.presets import OWN_SERVER
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import needs_confirming
 from sayso.text import visible, visible_line
@@ -72,13 +71,35 @@ async def _dispatch(flags: Namespace, settings: SettingsFile, engine: Engine) ->
             config = resolve_file(flags.mcp_config) if flags.mcp_config else None
             return await search_tools(engine.outfitter, RunOptions(mcp_config=config))
         case "eval":
-            options = await _ready(resolve_options(flags, settings.read()), flags, engine)
+            options = with_credentials(resolve_options(flags, settings.read()), flags, engine.keys)
+            await prepare_local_model(engine.models.local, options, may_prompt=not flags.json)
             return await run_evals(flags, options, engine.evals, engine.conversations)
         case "tour":
             flags.command, flags.prompt = "run", tour.MESSAGE
             return await attend_run(flags, engine.conversations.create(), tour.prepare_tour())
+    return await _run(flags, settings, engine)
+
+
+async def _run(flags: Namespace, settings: SettingsFile, engine: Engine) -> int:
+    """Both `run` and `resume`."""
     session = engine.conversations.open(flags.conversation) if flags.conversation else None
-    options = await _ready(_options(flags, settings, session), flags, engine)
+    last = session.conversation.runs[-1] if session else None
+    message = last.started.text if last and flags.command == "resume" else flags.prompt
+    if not message.strip():
+        raise UsageError("The prompt is empty.")
+    earlier = last.options if last else None
+    if earlier and flags.command == "run":
+        earlier = replace(earlier, schema=None)  # it was for that answer
+    options = with_credentials(resolve_options(flags, settings.read(), earlier), flags, engine.keys)
+    needs_model = named_script(message, engine.recipes) is None
+    if needs_model:
+        _require_model(options)
+    if session is None and options.workspace is None:
+        options = replace(options, workspace=resolve_workspace("."))
+    if options.workspace and options.workspace != (earlier and earlier.workspace):
+        await _confirm_workspace(options.workspace, settings, may_prompt=not flags.json)
+    if needs_model:
+        await prepare_local_model(engine.models.local, options, may_prompt=not flags.json)
     await engine.servers.serving(options)  # so that a bad --mcp-config is refused before a run exists
     if not flags.json:
         await ask_about_servers(engine.servers, options)
@@ -86,37 +107,19 @@ async def _dispatch(flags: Namespace, settings: SettingsFile, engine: Engine) ->
     return await attend_run(flags, session or engine.conversations.create(), options)
 
 
-async def _ready(options: RunOptions, flags: Namespace, engine: Engine) -> RunOptions:
-    options = with_credentials(options, flags, engine.keys)
-    if options.base_url == OWN_SERVER:
-        await prepare_local_model(engine.models.local, options.model, may_prompt=not flags.json)
-    return options
-
-
-def _options(flags: Namespace, settings: SettingsFile, session: Session | None) -> RunOptions:
-    if flags.command == "run" and not flags.prompt.strip():
-        raise UsageError("The prompt is empty.")
-    earlier = session.conversation.runs[-1].options if session else None
-    if earlier and flags.command == "run":
-        earlier = replace(earlier, schema=None)  # it was for that answer
-    options = resolve_options(flags, settings.read(), earlier)
-    if not options.base_url or not options.model:
+def _require_model(options: RunOptions) -> None:
+    if not options.base_url:
         raise UsageError("No model is set up. Pass --base-url and --model, or add a provider in the window.")
-    if session is None and options.workspace is None:
-        options = replace(options, workspace=resolve_workspace("."))
-    if options.workspace and options.workspace != (earlier and earlier.workspace):
-        _confirm_workspace(options.workspace, settings, may_prompt=not flags.json)
-    return options
+    if not options.model:
+        raise UsageError(f"No model is named for {options.base_url}. Pass --model.")
 
 
-def _confirm_workspace(workspace: str, settings: SettingsFile, may_prompt: bool) -> None:
+async def _confirm_workspace(workspace: str, settings: SettingsFile, may_prompt: bool) -> None:
     if not needs_confirming(Path(workspace)) or settings.read().workspace(workspace).confirmed:
         return
     risk = f"With {workspace} as the workspace, the model can read nearly all of your files."
-    if may_prompt and sys.stdin and sys.stdin.isatty():
-        print(f"{visible(risk)} Go on? [y]es, [n]o: ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() in ("y", "yes"):
-            return
+    if may_prompt and is_terminal() and await agrees(f"{visible(risk)} Go on?"):
+        return
     advice = f"Choose a narrower one with --workspace, or set `confirmed` for it in {settings.path}."
     raise SaysoError(f"{risk} {advice}")
 
@@ -130,9 +133,9 @@ async def _documents(flags: Namespace, documents: Documents) -> int:
 async def _undo(flags: Namespace, conversations: Conversations) -> int:
     undone = await conversations.open(flags.conversation).undo([flags.call] if flags.call else None)
     for call in undone:
-        print(f"Undid: {visible_line(call.finished.title if call.finished else '') or call.tool}")
+        print(f"Undid: {visible_line(call.label)}")
     for call in () if flags.call else lasting_writes(undone[0].step.run.root):
-        print(f"Cannot be undone: {visible_line(call.finished.title if call.finished else '') or call.tool}")
+        print(f"Cannot be undone: {visible_line(call.label)}")
     return 0
 
 

@@ -54,8 +54,6 @@ def write_event(kind: str, **fields: Any) -> None:
 
 
 class JsonLines:
-    reads_input = True
-
     def __init__(self, session: Session) -> None:
         self._session = session
         self._conversation = session.conversation
@@ -107,6 +105,9 @@ class JsonLines:
             if question.id in self._conversation.open_questions and only_question in (None, question.id):
                 _announce_question(question)
 
+    async def wants_input(self) -> bool:
+        return True
+
     def take(self, line: bytes) -> None:
         session = self._session
         if not line.strip():
@@ -124,6 +125,8 @@ class JsonLines:
                     session.decide([Decision(call, "reject", note=note or "") for call in names])
                 case Answer(question, action, content):
                     session.answer(question, action, content)
+                case Message() if not session.steerable:  # it would start a second run
+                    raise SaysoError("The run is ending. Send this with sayso run --conversation.")
                 case Message(text):
                     session.send(text, self._conversation.runs[-1].options)
                 case Stop():

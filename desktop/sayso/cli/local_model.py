@@ -1,23 +1,24 @@
 """Getting `--model local` ready before its run."""
 
-import asyncio
 import sys
 
+from sayso.cli.stdin import agrees, is_terminal
 from sayso.errors import SaysoError
+from sayso.journal.values import RunOptions
 from sayso.models.local.local_models import LocalModels, Progress
-from sayso.models.local.weights import size_text
-from sayso.text import visible_line
+from sayso.models.presets import OWN_SERVER
+from sayso.text import size_text, visible_line
 
 
-async def prepare_local_model(local: LocalModels, model: str, may_prompt: bool) -> None:
-    needs = await local.needs(model)
+async def prepare_local_model(local: LocalModels, options: RunOptions, may_prompt: bool) -> None:
+    if options.base_url != OWN_SERVER:
+        return
+    needs = await local.needs(options.model)
     if not needs.description:
         return
     _say(f"{needs.description} It goes into {local.folder}.")
-    if may_prompt and sys.stdin and sys.stdin.isatty():
-        _say("Go on? [y]es, [n]o: ", end="")
-        if (await asyncio.to_thread(sys.stdin.readline)).strip().lower() not in ("y", "yes"):
-            raise SaysoError("Nothing was downloaded.")
+    if may_prompt and is_terminal() and not await agrees("Go on?"):
+        raise SaysoError("Nothing was downloaded.")
     shown: tuple[str, int] | None = None
 
     def report(progress: Progress) -> None:
@@ -30,5 +31,5 @@ async def prepare_local_model(local: LocalModels, model: str, may_prompt: bool) 
     await local.fetch(needs, report)
 
 
-def _say(text: str, end: str = "\n") -> None:
-    print(visible_line(text), end=end, file=sys.stderr, flush=True)
+def _say(text: str) -> None:
+    print(visible_line(text), file=sys.stderr, flush=True)

@@ -11,7 +11,9 @@ from sayso.journal.values import Json, RunOptions
 from sayso.models.presets import OWN_SERVER, names_own_model, normalise_address, with_provider
 from sayso.settings.keys import Keys
 from sayso.settings.schema import Provider, Settings
-from sayso.text import well_formed
+from sayso.text import size_text, well_formed
+
+_SCHEMA_LIMIT = 1_000_000
 
 
 class UsageError(SaysoError):
@@ -60,7 +62,10 @@ def _own_model(model: str, settings: Settings) -> str:
 
 
 def resolve_workspace(folder: str) -> str:
-    path = os.path.realpath(os.path.expanduser(folder))
+    try:
+        path = os.path.realpath(os.path.expanduser(folder))
+    except FileNotFoundError:
+        raise UsageError("The current folder has been deleted. Change to another.") from None
     if not Path(path).is_dir():
         raise UsageError(f"{folder} is not a folder.")
     if well_formed(path) != path:
@@ -73,7 +78,10 @@ def _read_schema(name: str) -> Json:
 
     try:
         with open(resolve_file(name), "rb") as file:
-            return read_schema(file.read(1 << 20), name)
+            text = file.read(_SCHEMA_LIMIT + 1)
+        if len(text) > _SCHEMA_LIMIT:
+            raise SaysoError(f"{name} is larger than {size_text(_SCHEMA_LIMIT)}.")
+        return read_schema(text, name)
     except (OSError, SaysoError) as error:
         raise UsageError(f"--schema: {error}") from None
 

@@ -24,7 +24,7 @@ Dialogue = Generator[str, str, None]
 _NOTE = "A note for the model (optional): "
 
 
-def ask_approval(session: Session, call: Call, stop: Callable[[], None]) -> Dialogue:
+def ask_approval(session: Session, call: Call) -> Dialogue:
     offers = {
         str(number): offer for number, offer in enumerate(call.approval.offers if call.approval else (), 1)
     }
@@ -41,14 +41,12 @@ def ask_approval(session: Session, call: Call, stop: Callable[[], None]) -> Dial
             case "e" | "edit":
                 return session.revise(call.id, _edit(call.arguments))
             case "s" | "stop":
-                return stop()
+                return session.stop()
             case _ if reply in offers:
                 return session.approve(call.id, offer=offers[reply])
 
 
-def ask_approvals(
-    session: Session, calls: Sequence[Call], stop: Callable[[], None], go_one_by_one: Callable[[], None]
-) -> Dialogue:
+def ask_approvals(session: Session, calls: Sequence[Call], go_one_by_one: Callable[[], None]) -> Dialogue:
     while True:
         match (yield f"\nApprove all {len(calls):,}? [y]es, [n]o, [o]ne by one, [s]top: ").strip().lower():
             case "y" | "yes":
@@ -59,25 +57,12 @@ def ask_approvals(
             case "o" | "one":
                 return go_one_by_one()
             case "s" | "stop":
-                return stop()
+                return session.stop()
 
 
 def ask_question(session: Session, question: Question) -> Dialogue:
     answer = yield from fill_in(question.asked)
     session.answer(question.id, answer.action, answer.content)
-
-
-def drop_typed_ahead() -> None:
-    """Keys pressed before a prompt appeared must not answer it."""
-    if sys.platform == "win32":
-        import msvcrt
-
-        while msvcrt.kbhit():
-            msvcrt.getwch()
-    else:
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def _edit(arguments: Json) -> Json:

@@ -3,8 +3,7 @@
 import sys
 import textwrap
 
-from sayso.cli.prompts import drop_typed_ahead
-from sayso.cli.stdin import Lines
+from sayso.cli.stdin import agrees, is_terminal
 from sayso.errors import SaysoError
 from sayso.journal.values import RunOptions
 from sayso.text import visible_line
@@ -12,7 +11,7 @@ from sayso.tools.mcp.servers import Servers
 
 
 async def ask_about_servers(servers: Servers, options: RunOptions) -> None:
-    if sys.stdin is None or not sys.stdin.isatty():
+    if not is_terminal():
         return
     serving = await servers.serving(options)
     for server in serving:
@@ -20,22 +19,16 @@ async def ask_about_servers(servers: Servers, options: RunOptions) -> None:
             why = f"has changed in {server.source}" if server.source else "has not been started before"
             _say(visible_line(f"The MCP server {server.name} {why}:"))
             _say(textwrap.indent(server.command, "  "))
-            if await _agrees("Start it?"):
+            if await agrees("Start it?"):
                 await servers.setup.confirm(server)
     if any(server.server.url for server in serving):
         await servers.tools(options)
     for server in serving:
-        if server.state == "needs_sign_in" and await _agrees(f"Sign in to {visible_line(server.name)}?"):
+        if server.state == "needs_sign_in" and await agrees(f"Sign in to {visible_line(server.name)}?"):
             try:
                 await server.sign_in(_show_link)
             except SaysoError as error:
                 _say(visible_line(str(error)))
-
-
-async def _agrees(question: str) -> bool:
-    drop_typed_ahead()
-    print(f"{question} [y]es, [n]o: ", end="", file=sys.stderr, flush=True)
-    return (await Lines().next()).strip().lower() in (b"y", b"yes")
 
 
 async def _show_link(url: str) -> None:

@@ -33,6 +33,29 @@ class Lines:
         return line
 
 
+def is_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+async def agrees(question: str) -> bool:
+    drop_typed_ahead()
+    print(f"{question} [y]es, [n]o: ", end="", file=sys.stderr, flush=True)
+    return (await Lines().next()).strip().lower() in (b"y", b"yes")
+
+
+def drop_typed_ahead() -> None:
+    """Keys pressed before a prompt appeared must not answer it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
 def _serve(wanted: SimpleQueue[asyncio.Future[bytes]]) -> None:
     stream = None
     with suppress(OSError, ValueError, AttributeError):  # there may be no standard input

@@ -10,7 +10,8 @@ from typing import TextIO
 
 from sayso.agent.session import Session
 from sayso.cli.forms import describe_link
-from sayso.cli.prompts import Dialogue, ask_approval, ask_approvals, ask_question, drop_typed_ahead
+from sayso.cli.prompts import Dialogue, ask_approval, ask_approvals, ask_question
+from sayso.cli.stdin import drop_typed_ahead, is_terminal
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
 from sayso.journal.state import Call, Question
@@ -27,13 +28,15 @@ class Terminal:
         self._session = session
         self._conversation = session.conversation
         # Only a person at a terminal answers: text piped in by accident must not approve anything.
-        self.reads_input = sys.stdin is not None and sys.stdin.isatty()
+        self._interactive = is_terminal()
         self._open_line: TextIO | None = None
         self._held: set[int] = set()  # steps whose text is printed once it is whole
         self._waiting: dict[str, Call] = {}
         self._singly: set[str] = set()
         self._gathering: asyncio.TimerHandle | None = None
         self._dialogue: Dialogue | None = None
+        self._prompt = ""  # the last line of the dialogue's latest
+        self._prompted = asyncio.Event()
         self._shown: dict[Call, object] = {}  # the cards or the question that the dialogue is about
         self._progress_at = 0.0
         self._in_output = False  # the open line is a call's output
@@ -65,10 +68,13 @@ class Terminal:
                 assert isinstance(call, Call)
                 self.announce(call)
         if any(self._request_of(call) is not shown for call, shown in self._shown.items()):
-            self._say("That is no longer asked.", "dim")
+            if self._session.steerable:
+                self._say("That is no longer asked.", "dim")
             self._waiting = {call.id: call for call in self._shown} | self._waiting
             self._dialogue, self._shown = None, {}
             self._prompt_next()
+        elif self._shown and self._open_line is None:  # another call's news has pushed the prompt up
+            self._stream(sys.stderr, _paint(self._prompt, "bold"))
 
     def begin(self) -> None:
         self._say(f"Conversation {self._conversation.id}", "dim")
@@ -84,7 +90,7 @@ class Terminal:
         self._say(f"{state} To go on: sayso resume {self._conversation.id}")
 
     def announce(self, call: Call) -> None:
-        if not self.reads_input:
+        if not self._interactive:
             self._show_request(call)
             return
         self._waiting[call.id] = call
@@ -96,6 +102,13 @@ class Terminal:
         else:
             self._prompt_next()
 
+    async def wants_input(self) -> bool:
+        """Returns at the next prompt. Reading earlier would suspend a job in the shell's background."""
+        while self._interactive and self._dialogue is None:
+            self._prompted.clear()
+            await self._prompted.wait()
+        return self._interactive
+
     def take(self, line: bytes) -> None:
         if self._dialogue is not None:
             self._open_line = None
@@ -106,7 +119,7 @@ class Terminal:
         return next(questions, call.approval if call.awaits_approval else None)
 
     def _prompt_next(self) -> None:
-        while self._dialogue is None and self._waiting:
+        while self._dialogue is None and self._waiting and self._session.steerable:
             call = self._waiting.pop(next(iter(self._waiting)))
             if (request := self._request_of(call)) is None:
                 continue
@@ -118,11 +131,9 @@ class Terminal:
             if isinstance(request, Question):
                 self._dialogue = ask_question(self._session, request)
             elif calls[1:]:
-                self._dialogue = ask_approvals(
-                    self._session, calls, self._stop, partial(self._go_singly, calls)
-                )
+                self._dialogue = ask_approvals(self._session, calls, partial(self._go_singly, calls))
             else:
-                self._dialogue = ask_approval(self._session, call, self._stop)
+                self._dialogue = ask_approval(self._session, call)
             drop_typed_ahead()
             self._advance(None)
 
@@ -130,10 +141,6 @@ class Terminal:
         alike = [x for x in (call, *self._waiting.values()) if x.tool == call.tool and x.awaits_approval]
         together = len(alike) >= _ASKED_TOGETHER and call.id not in self._singly
         return sorted(alike, key=lambda each: each.seq) if together else [call]
-
-    def _stop(self) -> None:
-        self._waiting.clear()
-        self._session.stop()
 
     def _go_singly(self, calls: list[Call]) -> None:
         self._singly.update(call.id for call in calls)
@@ -145,7 +152,8 @@ class Terminal:
         try:
             prompt = next(self._dialogue) if reply is None else self._dialogue.send(reply)
             self._stream(sys.stderr, _paint(visible(prompt), "bold"))
-            self._shown = shown
+            self._shown, self._prompt = shown, visible(prompt).rpartition("\n")[2]
+            self._prompted.set()
             return
         except StopIteration:
             pass
@@ -173,7 +181,7 @@ class Terminal:
             asked = question.asked
             message = asked.message.replace("\n", "\n  ")
             self._say(f"\n{visible_line(asked.asker) or 'The assistant'} asks: {message}", "yellow")
-            if asked.url and not self.reads_input:
+            if asked.url and not self._interactive:
                 self._say(describe_link(asked.url))
             return
         if call.approval is None or not call.awaits_approval:

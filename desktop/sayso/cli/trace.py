@@ -43,5 +43,4 @@ def show_trace(flags: Namespace, conversation: Conversation) -> int:
         print(json.dumps(report(conversation)))
     else:
         print("\n".join(map(visible_line, trace_lines(conversation))))
-    sys.stdout.flush()
     return 0

@@ -16,22 +16,30 @@ def trace_lines(conversation: Conversation) -> Iterator[str]:
 
 def _run_lines(run: Run) -> Iterator[str]:
     yield f"> {shorten(run.started.text, 200)}"
-    parts: list[Step | ev.NoteAdded | ev.AsideFinished | ev.Compacted] = [
+    parts: list[Step | ev.NoteAdded | ev.AsideFinished | ev.Compacted | ev.RunFinished] = [
         *run.entries,
         *run.asides,
         *run.compactions,
+        *(ending for ending in run.endings if ending.status in ("failed", "limit")),
     ]
-    for part in sorted(parts, key=lambda part: part.seq):
+    for part in sorted(parts, key=_place):
         if isinstance(part, Step):
             yield from _step_lines(part)
         elif isinstance(part, ev.AsideFinished):
             yield " · ".join([part.purpose.capitalize(), part.model, duration(part.seconds), *_spent(part)])
         elif isinstance(part, ev.Compacted):
             yield f"Compacted · {part.before:,} → {part.after:,} tokens"
+        elif isinstance(part, ev.RunFinished):
+            yield "! " + shorten(part.text.partition("\n\n")[0], 300)
         else:
             yield f"> {shorten(part.text, 200)}"
     status = run.finished.status if run.finished else "unfinished"
     yield f"= {status} · {run.tokens:,} tokens · {dollars(run.cost)}"
+
+
+def _place(part: Step | ev.Event) -> int:
+    """A step that was tried again comes after the failure that it overcame."""
+    return part.retries[-1].seq if isinstance(part, Step) and part.finished and part.retries else part.seq
 
 
 def _step_lines(step: Step) -> Iterator[str]:

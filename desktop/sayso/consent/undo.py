@@ -55,7 +55,7 @@ async def undo(log: Log, calls: Sequence[Call]) -> None:
         # All of it may be back already, put back by hand.
         if await asyncio.to_thread(changes_made, reversal, log.blobs) != reversal:
             raise SaysoError(f"Nothing was undone, so that a later change is not lost. {conflict}") from None
-    titles = shorten("; ".join(finished.title or finished.call for finished in finishes), 2000)
+    titles = shorten("; ".join(call.label for call in calls), 2000)
     # The model hears of it, or it would go on as if its changes were there.
     note = ev.NoteAdded(
         parent=log.conversation.runs[-1].seq, text=f"The user undid: {titles}", author="sayso"

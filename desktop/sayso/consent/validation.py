@@ -4,11 +4,13 @@ import json
 import re
 from datetime import datetime
 from itertools import islice
+from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, SchemaError, validators
 from jsonschema.exceptions import UnknownType, ValidationError
-from referencing import Registry
+from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from sayso.errors import SaysoError
 from sayso.journal.arguments import check_depth
@@ -39,10 +41,25 @@ def read_schema(text: str | bytes, what: str) -> Json:
         if not isinstance(schema, dict):
             raise ValueError("it must be a JSON object")
         validators.validator_for(schema, default=Draft202012Validator).check_schema(schema)
+        root = Resource.from_contents(schema, default_specification=DRAFT202012)
+        _check_references(root, Registry().resolver_with_root(root))
     except (ValueError, TypeError, RecursionError, SchemaError) as error:
         cause = shorten(getattr(error, "message", str(error)), 200)
         raise SaysoError(f"{what} is not a JSON Schema: {cause}") from None
     return schema
+
+
+def _check_references(part: Resource[Any], resolver: Any) -> None:
+    """Now, or a model would be asked again and again for an answer that nothing can fit."""
+    reference = part.contents.get("$ref") if isinstance(part.contents, dict) else None
+    # jsonschema brings the drafts' own schemas along.
+    if isinstance(reference, str) and "//json-schema.org/" not in reference:
+        try:
+            resolver.lookup(reference)
+        except Unresolvable:
+            raise ValueError(f"its $ref {reference} leads to nothing in it, and none is fetched") from None
+    for inner in part.subresources():
+        _check_references(inner, resolver.in_subresource(inner))
 
 
 def _format_checker() -> FormatChecker:

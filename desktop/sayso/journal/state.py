@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from sayso.journal import events as ev
 from sayso.journal.arguments import parse_arguments
 from sayso.journal.values import Attachment, Cut, Json, RunOptions, RunStatus, Usage
+from sayso.text import shorten
 
 PLAN_TOOL = "update_plan"
 
@@ -85,6 +87,16 @@ class Call:
             return parse_arguments(self.requested.arguments)
         except ValueError:
             return {}
+
+    @property
+    def label(self) -> str:
+        """What it did, or without a title (after a failure or a crash) what it was asked to do."""
+        if self.finished and self.finished.title:
+            return self.finished.title
+        arguments = (
+            self.requested.arguments if self.edit is None else json.dumps(self.edit, ensure_ascii=False)
+        )
+        return f"{self.tool} {shorten(arguments, 100)}"
 
     @property
     def awaits_approval(self) -> bool:
