@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from sayso.errors import SaysoError
-from sayso.journal.values import Api, Json, RunOptions
+from sayso.journal.values import Api, RunOptions
 from sayso.models.failures import ModelError
 from sayso.models.local.local_models import LocalModels
 from sayso.models.model import Channel, Experience, Model
@@ -28,13 +29,10 @@ from sayso.settings.schema import Provider
 if TYPE_CHECKING:
     from sayso.models.connection import Connection
 
-
-class _UnusedTool:
-    """Offered in a connection test, since a model that takes no tools would fail on the first message."""
-
-    name = "add_note"
-    description = "Not needed now."
-    schema: Json = {"type": "object", "properties": {"text": {"type": "string"}}}
+# Offered in a connection test, since a model that takes no tools would fail on the first message.
+_UNUSED_TOOL = SimpleNamespace(
+    name="add_note", description="Not needed now.", schema={"properties": {"text": {"type": "string"}}}
+)
 
 
 class Models:
@@ -96,7 +94,7 @@ class Models:
     async def check(self, provider: Provider, key: str | None = None) -> str:
         """Ask the provider's model for one word, and return its reply. Raises SaysoError."""
         model = await self.open(RunOptions(provider.base_url, provider.model, provider.api), "check", key)
-        return (await model.ask("Be brief.", "Say OK.", [_UnusedTool()]))[1].reply.text
+        return (await model.ask("Be brief.", "Say OK.", [_UNUSED_TOOL]))[1].reply.text
 
     async def close(self) -> None:
         await self.local.close()
