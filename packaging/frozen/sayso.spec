@@ -15,10 +15,10 @@ HERE = Path(SPECPATH)
 
 # Packages that import their own modules by name, or from compiled code. PyInstaller's hooks see to others.
 LOADED_BY_NAME = """
-    sayso sayso_resources apsw charset_normalizer genai_prices huggingface_hub msgspec openai psycopg
+    sayso sayso_resources apsw chardet charset_normalizer genai_prices huggingface_hub msgspec openai psycopg
     pydantic_monty rattler sqlglot tokenizers trafilatura
 """.split()
-WITH_DATA = ["sayso_resources", "trafilatura", "tree_sitter_bash"]
+WITH_DATA = ["chardet", "sayso_resources", "trafilatura", "tree_sitter_bash"]
 UNUSED_MODULES = ["apsw.tests", "pip", "readline", "setuptools", "tkinter"]
 # Each of these plug-ins would bring large libraries with it.
 UNUSED_QT = ("libqgtk3", "eglfs", "egldeviceintegrations", "virtualkeyboard", "Qt6Qml", "Qt6Quick", "Qt6EglF")

@@ -88,6 +88,12 @@ def test_a_pdf_is_found_by_its_meaning(workspace, monkeypatch):
     assert json.loads(answer)[0]["path"].endswith("pets.pdf")
 
 
+def test_an_old_encoding(result_of, workspace):
+    (workspace / "a.csv").write_bytes("Jiří Dvořák;Plzeň\n".encode("cp1250"))
+
+    assert "Jiří Dvořák" in result_of(call("read_file", path="a.csv"))
+
+
 def test_a_script(result_of):
     assert "5050" in result_of(call("run_python", code="sum(range(101))"))
 

@@ -1,14 +1,15 @@
 """From a file's bytes to the plain text that the model sees."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 from typing import BinaryIO
 
 CHUNK = 1 << 18
 
-_SAMPLE = 1 << 16
 _BOMS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -16,14 +17,15 @@ _BOMS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-# What people still save in, the likelier first. Given all it knows, the library reads "café" as Arabic.
-_CODE_PAGES = ["cp932", "euc_jp", "gb18030", "cp949", "cp950", "cp1251", "cp1250", "cp1252"]
-_CODE_PAGES += ["cp1253", "cp1254", "cp1255", "cp1256"]
+_WIDE = ["utf-16-le", "utf-16-be"]
+_CODE_PAGES = ["cp932", "euc_jis_2004", "gb18030", "cp949", "big5hkscs", "cp874", "koi8-r"]
+_CODE_PAGES += ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"]
+# A few accents fit many code pages, and then this one is by far the likeliest. "°C" is a Big5 character.
+_WESTERN = "cp1252"
+_WEIGHTS = {_WESTERN: 2.0, "big5hkscs": 0.1}
+_EVIDENCE = 0.01  # the least confidence that counts
+_KANA = re.compile(rb"(?:\x82[\x9f-\xf1]|\x83[\x40-\x96]){4}")  # in Shift-JIS; chardet needs some kanji
 _ASCII = bytes(range(128))
-_INSIDE_A_CHARACTER = bytes(range(0x30, 0x100))
-# Other scripts come as runs of high bytes, or with the lead bytes of kana. Accents stand alone.
-_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3,}|[\x81-\x83].")
-_CONTROL = re.compile(rb"[\x01-\x06\x10-\x19]")
 
 
 class NotText(Exception):
@@ -50,18 +52,9 @@ def encoding_of(start: bytes) -> Encoding:
             return Encoding(codec, bom)
     if start.startswith(b"%PDF-"):
         raise NotText
-    if b"\0" in start[:8192]:
-        return _wide_encoding(start[:_SAMPLE])
-    return _narrow_encoding(start)
-
-
-def _wide_encoding(sample: bytes) -> Encoding:
-    """Text with NUL bytes is UTF-16, in which those of spaces and line ends are all on one side."""
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if len(sample) % 2 or min(even, odd) * 10 > max(even, odd) or max(even, odd) * 20 < len(sample):
-        raise NotText
-    codec = "utf-16-le" if odd > even else "utf-16-be"
-    if not "".join(sample.decode(codec, "surrogatepass")[:2000].split()).isprintable():
+    if b"\0" not in start[:8192]:
+        return _narrow_encoding(start)
+    if (codec := _likeliest(start, _WIDE)) == _WESTERN:
         raise NotText
     return Encoding(codec)
 
@@ -69,32 +62,25 @@ def _wide_encoding(sample: bytes) -> Encoding:
 def _narrow_encoding(data: bytes) -> Encoding:
     if data.isascii():
         return UTF_8
-    high = len(data.translate(None, _ASCII))
-    cut = len(data) >= CHUNK  # perhaps inside a character
-    text, used = codecs.utf_8_decode(data, "ignore", not cut)
-    if (used - len(text.encode())) * 3 <= high:  # a damaged byte does not make it something else
-        return UTF_8
-    if len(_CONTROL.findall(data[:_SAMPLE])) * 50 > len(data[:_SAMPLE]):
+    text, used = codecs.utf_8_decode(data, "ignore", len(data) < CHUNK)  # a chunk may end inside a character
+    if (used - len(text.encode())) * 3 <= len(data.translate(None, _ASCII)):
+        return UTF_8  # a damaged byte does not make it something else
+    if _KANA.search(data) and "\ufffd" not in data.decode("cp932", "replace")[:-1]:
+        return Encoding("cp932")
+    telling = islice(filterfalse(bytes.isascii, io.BytesIO(data)), 2_000)
+    return Encoding(_likeliest(b"".join(telling), _CODE_PAGES))
+
+
+def _likeliest(data: bytes, others: list[str]) -> str:
+    import chardet
+
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, include_encodings=[_WESTERN, *others], compat_names=False
+    )
+    if guesses[0]["encoding"] is None:
         raise NotText
-    lines = (data if cut else data + b"\n").splitlines(keepends=True)
-    sample = b"".join(line for line in lines if not line.isascii())[:_SAMPLE]
-    return Encoding(_code_page(sample.rstrip(_INSIDE_A_CHARACTER) or sample))
-
-
-def _code_page(sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(sample, cp_isolation=_CODE_PAGES, preemptive_behaviour=False)
-    best = matches.best()
-    if best is None:
-        return "cp1252"
-    # A few accents fit many code pages equally well, and then Western is by far the likeliest.
-    if sum(map(len, _OTHER_SCRIPT.findall(sample))) * 4 < len(sample.translate(None, _ASCII)):
-        western = from_bytes(sample, cp_isolation=["cp1252"], threshold=9, preemptive_behaviour=False).best()
-        if western and western.chaos <= best.chaos + 0.5 and western.coherence >= best.coherence - 0.03:
-            return "cp1252"
-    as_good = {name for match in matches if not best < match for name in match.could_be_from_charset}
-    return next((name for name in _CODE_PAGES if name in as_good), best.encoding)
+    scores = {str(x["encoding"]): x["confidence"] * _WEIGHTS.get(str(x["encoding"]), 1) for x in guesses}
+    return max([(_EVIDENCE, _WESTERN), *((score, codec) for codec, score in scores.items())])[1]
 
 
 def ends_lines_with_cr(start: str) -> bool:
@@ -114,7 +100,7 @@ def plain_chunks(file: BinaryIO) -> Iterator[str]:
     while data := file.read(CHUNK):
         if undecided and not data.isascii():
             undecided = False
-            data += file.readline(_SAMPLE)
+            data += file.readline(CHUNK)
             decoder = codecs.getincrementaldecoder(_narrow_encoding(data).codec)("replace")
         following = decoder.decode(data)
         if text.endswith("\r"):
