@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -51,23 +52,7 @@ class Recipe(Section, frozen=True):
         return re.sub(r"\{(\w+)\}", lambda match: str(values.get(match[1], match[0])), self.prompt)
 
     def _values(self, typed: str) -> dict[str, Value]:
-        reader = shlex.shlex(typed, posix=True)
-        # Backslashes and apostrophes are ordinary in paths and prose.
-        reader.whitespace_split, reader.commenters, reader.escape, reader.quotes = True, "", "", '"'
-        names = [parameter.name for parameter in self.parameters]
-        given, loose = {}, []
-        for word in reader:
-            name, sign, value = word.partition("=")
-            if sign and name in names:
-                given[name] = value
-            else:
-                loose.append(word)
-        free = [name for name in names if name not in given]
-        if loose and not free:
-            raise ValueError(f"There is no parameter for “{loose[0]}”")
-        if len(loose) > len(free):  # the last takes the rest
-            loose[len(free) - 1 :] = [" ".join(loose[len(free) - 1 :])]
-        given |= dict(zip(free, loose, strict=False))
+        given = typed_arguments(typed, [parameter.name for parameter in self.parameters])
         values = {}
         for parameter in self.parameters:
             if parameter.name in given:
@@ -77,3 +62,30 @@ class Recipe(Section, frozen=True):
             else:
                 raise ValueError(f"{parameter.name} is missing")
         return values
+
+
+def typed_arguments(typed: str, names: Sequence[str]) -> dict[str, str]:
+    """What follows /name: values in order or as name=value. Raises ValueError.
+
+    Double quotes hold words together, and the last parameter takes the rest.
+    """
+    reader = shlex.shlex(typed, posix=True)
+    # Backslashes and apostrophes are ordinary in paths and prose.
+    reader.whitespace_split, reader.commenters, reader.escape, reader.quotes = True, "", "", '"'
+    try:
+        words = list(reader)
+    except ValueError:
+        raise ValueError('A quotation mark (") is not closed') from None
+    given, loose = {}, []
+    for word in words:
+        name, sign, value = word.partition("=")
+        if sign and name in names:
+            given[name] = value
+        else:
+            loose.append(word)
+    free = [name for name in names if name not in given]
+    if loose and not free:
+        raise ValueError(f"There is no parameter for “{loose[0]}”")
+    if len(loose) > len(free):
+        loose[len(free) - 1 :] = [" ".join(loose[len(free) - 1 :])]
+    return given | dict(zip(free, loose, strict=False))

@@ -2,8 +2,6 @@
 
 import base64
 import binascii
-import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +9,7 @@ import msgspec
 
 from sayso.errors import SaysoError
 from sayso.journal.values import Json
+from sayso.settings.recipe import typed_arguments
 from sayso.tools.contract import Image
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -98,30 +97,19 @@ def prompt_usage(prompt: Json) -> str:
 
 
 def prompt_arguments(prompt: Json, typed: str) -> dict[str, str]:
-    """Values come in order or as name=value. Double quotes hold words together; the last takes the rest."""
     declared = {argument["name"]: argument.get("required") for argument in prompt.get("arguments", ())}
-    words = _words(typed) if len(declared) > 1 else list(filter(None, [typed.strip()]))
-    pairs = [(word, re.fullmatch(r"([^=]+)=(.*)", word, re.DOTALL)) for word in words]
-    arguments = {pair[1]: pair[2] for _, pair in pairs if pair and pair[1] in declared}
-    loose = [word for word, pair in pairs if not (pair and pair[1] in declared)]
-    if unnamed := [name for name in declared if name not in arguments]:
-        last = len(unnamed) - 1
-        values = [*loose[:last], " ".join(loose[last:])] if loose[last:] else loose
-        arguments |= dict(zip(unnamed, values, strict=False))
+    if len(declared) == 1 and (text := typed.strip()):  # it takes the text as it is, quotes and all
+        return {name: text.removeprefix(f"{name}=") for name in declared}
+    try:
+        arguments = typed_arguments(typed, [*declared])
+    except ValueError as error:
+        usage = prompt_usage(prompt) or "nothing"
+        raise SaysoError(f"{error}. The prompt {prompt['name']} takes: {usage}") from None
     if missing := [name for name, required in declared.items() if required and name not in arguments]:
         raise SaysoError(
             f"The prompt {prompt['name']} needs {', '.join(missing)}. It takes: {prompt_usage(prompt)}"
         )
     return arguments
-
-
-def _words(typed: str) -> list[str]:
-    reader = shlex.shlex(typed, posix=True)
-    reader.whitespace_split, reader.quotes, reader.escape, reader.commenters = True, '"', "", ""
-    try:
-        return list(reader)
-    except ValueError:
-        raise SaysoError('A quotation mark (") is not closed.') from None
 
 
 def prompt_text(messages: Sequence[Json]) -> str:
