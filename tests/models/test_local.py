@@ -106,7 +106,7 @@ def test_the_context_fits_the_memory(monkeypatch):
         return fitting_context(2_500_000_000)
 
     assert [context(free) for free in (16e9, 5e9, 4e9)] == [16_384, 8_192, 4_096]
-    with pytest.raises(SaysoError, match=r"3\.9 GB of memory"):
+    with pytest.raises(SaysoError, match=r"3\.92 GB of memory"):
         context(3e9)
 
 

@@ -14,6 +14,7 @@ from sayso.models.prices import price
 from sayso.models.schemas import portable_schema
 from sayso.settings.assistant import ModelChoice
 from sayso.settings.schema import Provider
+from sayso.trace.seen import what_it_saw
 from tests.support.model import Failure, Stream, call, calls, chunk, say
 from tests.support.model import _Handler as model_handler
 
@@ -40,6 +41,7 @@ async def test_another_providers_call_ids_are_replaced(chat, model, use, preset,
         foreign,
         chat.calls[0].id,
     ]
+    assert "Result of current_time" in [x.label for x in what_it_saw(chat.conversation.steps[-1]).parts]
 
 
 async def test_deepseek_gets_reasoning_with_every_reply(chat, model, use):

@@ -111,7 +111,8 @@ class _Reader:
 
     def __init__(self, step: Step) -> None:
         thread = step.run.thread
-        self._calls = {call.requested.wire_id: call for each in thread.steps for call in each.calls}
+        calls = [call for each in thread.steps for call in each.calls]
+        self._calls = {sent: call for call in calls for sent in (call.id, call.requested.wire_id)}
         # Sayso's additions join the user's message, and may be masked, so they are known by how they open.
         self._notes = {
             _opening(note.text): note

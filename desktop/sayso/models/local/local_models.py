@@ -18,10 +18,9 @@ from sayso.models.local.weights import (
     download,
     look_up,
     require_space,
-    size_text,
     weights_of,
 )
-from sayso.text import shorten
+from sayso.text import shorten, size_text
 
 if TYPE_CHECKING:
     from rattler import RepoDataRecord

@@ -10,8 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sayso.errors import SaysoError
-from sayso.models.local.weights import size_text
-from sayso.text import shorten
+from sayso.text import shorten, size_text
 
 LOADING_SECONDS = 600
 _CONTEXTS = (16_384, 8_192, 4_096)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sayso.errors import SaysoError
-from sayso.text import shorten
+from sayso.text import shorten, size_text
 
 # Chosen for tool calling at a size that runs in 8 GB of memory. See docs/local-model.md.
 DEFAULT = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf"
@@ -33,10 +33,6 @@ class Remote:
     url: str
     size: int
     sha256: str
-
-
-def size_text(size: float) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
 
 
 def weights_of(model: str, folder: Path) -> Weights:
@@ -76,7 +72,8 @@ def look_up(weights: Weights) -> Remote:
     try:
         found = get_hf_file_metadata(url, token=False, timeout=20)
     except Exception as error:
-        cause = shorten(str(error).partition("\n")[0], 200)
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"HTTP {status}" if status else shorten(str(error).partition("\n")[0], 200)
         raise SaysoError(
             f"Hugging Face did not give {weights.file} of {weights.repository} ({cause}). "
             "Check the name and the connection, or download the file yourself and choose it from disk."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import BinaryIO
 
 from sayso.journal.values import Json, Preview
-from sayso.text import count
+from sayso.text import count, size_text
 from sayso.tools.changes.disk import open_regular
 from sayso.tools.changes.names import spelled
 from sayso.tools.contract import (
@@ -19,7 +19,7 @@ from sayso.tools.contract import (
     object_schema,
 )
 from sayso.tools.files.formats import binary_format, require_regular
-from sayso.tools.files.paths import existing, named_target, resolve, shown, size_text
+from sayso.tools.files.paths import existing, named_target, resolve, shown
 from sayso.tools.formats.document import Unreadable, misnamed
 from sayso.tools.formats.images import is_image, read_picture
 from sayso.tools.formats.reader import START, has_packed_name, is_packed

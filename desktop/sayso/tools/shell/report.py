@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from sayso.journal.values import FileState
-from sayso.text import count, visible_line
+from sayso.text import count, size_text, visible_line
 from sayso.tools.changes.disk import open_regular
 from sayso.tools.changes.names import from_stored, spelled
 from sayso.tools.changes.states import is_stamp
 from sayso.tools.files.diff import DIFF_LIMIT, unified_diff
-from sayso.tools.files.paths import size_text
 from sayso.tools.files.planning import UNDO_LIMIT
 from sayso.tools.reading.decoding import NotText, plain_chunks
 from sayso.tools.shell import git

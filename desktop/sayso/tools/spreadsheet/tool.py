@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from sayso.journal.blobs import digest_of
 from sayso.journal.values import FileChange, FileState, Json, Preview, Table
-from sayso.text import count, visible_line
+from sayso.text import count, size_text, visible_line
 from sayso.tools.changes.disk import mode_of, open_regular
 from sayso.tools.changes.names import spelled, stored
 from sayso.tools.changes.tool import ChangeTool, PlanWithContent
 from sayso.tools.contract import CallContext, Plan, Result, Target, ToolError, object_schema
 from sayso.tools.files.formats import require_regular
-from sayso.tools.files.paths import info_of, named_target, names_a_folder, resolve, shown, size_text
+from sayso.tools.files.paths import info_of, named_target, names_a_folder, resolve, shown
 from sayso.tools.files.planning import basis_of, fingerprint, missing_parents, new_file_mode
 from sayso.tools.formats import Unreadable
 
