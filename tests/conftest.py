@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+import sayso.ui  # noqa: F401  (it removes the import hook that pytest-qt's loading of PySide leaves)
 from tests.support.chat import Chat
 from tests.support.model import FakeModel
 

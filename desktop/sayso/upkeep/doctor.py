@@ -20,6 +20,7 @@ from sayso.settings.assistant import Assistant
 from sayso.settings.databases import Database
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders
+from sayso.settings.keys import has_safe_keyring
 from sayso.settings.schema import Provider, Settings
 from sayso.settings.shelf import Shelf
 from sayso.text import count
@@ -102,12 +103,12 @@ def _keyring() -> Finding:
     import keyring
 
     backend = keyring.get_keyring()
-    if backend.priority < 1:
+    if not has_safe_keyring():
         fix = "Install and start GNOME Keyring or KWallet, or give keys in environment variables."
         return Finding("Keyring", "limited", "There is none, so keys last only until Sayso quits.", fix)
     try:
         backend.get_password("sayso", "doctor")
-    except keyring.errors.KeyringError as error:
+    except Exception as error:  # backends also raise their platforms' own
         return Finding(
             "Keyring", "broken", str(error) or "It is locked.", "Unlock it, then start Sayso again."
         )

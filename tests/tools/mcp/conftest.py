@@ -8,7 +8,6 @@ import keyring
 import pytest
 from keyring.backend import KeyringBackend
 
-import sayso.ui  # noqa: F401  (pytest-qt loads PySide, whose import hook can break pydantic; this removes it)
 from sayso.settings.servers import Server
 from tests.support.chat import eventually
 from tests.support.model import call, say

@@ -9,7 +9,8 @@ from sayso.ui.live_pane import LivePane
 from sayso.ui.page_parts import Empty
 
 ONLY_IN_MEMORY = (
-    "This computer has no keyring, so the secret is held in memory only. Enter it again after Sayso closes."
+    "There is no keyring, or it is locked, so the secret is held in memory only. "
+    "Enter it again after Sayso closes."
 )
 
 
