@@ -153,3 +153,26 @@ def test_a_commands_change_to_a_hook_always_asks_and_is_left_to_its_preview_to_e
         "ask",
         (f"{workspace / 'AGENTS.md'} steers git or an assistant.",),
     )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path"),
+    [
+        ("cafe\u0301.txt", "a/café.txt"),
+        ("Café/*.txt", "cafe\u0301/a.txt"),
+        ("Taxes [2026]", "old/Taxes [2026]/a.txt"),
+        ("old/Taxes [2026]/*.txt", "old/Taxes [2026]/a.txt"),
+    ],
+)
+def test_a_denial_holds_however_accents_are_encoded_and_with_brackets_as_typed(judge, pattern, path):
+    rules = [Rule("deny", "read_file", path=pattern)]
+
+    assert (judge(rules, "read_file", path), judge(rules, "read_file", "old/a.txt")) == ("deny", "allow")
+
+
+def test_a_permitted_move_asks_before_it_takes_a_file_out_of_a_guarded_place(judge):
+    rules = [Rule("allow", "move_file"), Rule("deny", "read_file", path="private")]
+
+    assert judge(rules, "move_file", "private/a", "a") == "ask"
+    assert judge(rules, "move_file", "private/a", "private/b") == "allow"
+    assert judge(rules, "move_file", "a", "b") == "allow"

@@ -3,7 +3,8 @@
 import fnmatch
 import os
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path, PurePath
 
@@ -28,9 +29,13 @@ _is_secret_name = _any_of(_SECRET_NAMES).match
 _is_harmless_name = _any_of(_HARMLESS_NAMES).match
 
 
+def folded(text: str) -> str:
+    """Neither case nor the way an accent is encoded protects a file: macOS ignores both."""
+    return unicodedata.normalize("NFC", text.casefold())
+
+
 def _folded_parts(path: str) -> list[str]:
-    # Case never protects a file: macOS and Windows ignore it.
-    return path.casefold().split(os.sep)
+    return folded(path).split(os.sep)
 
 
 def looks_secret(path: str) -> bool:
@@ -57,7 +62,7 @@ class Glob:
         fixed = next((i for i, part in enumerate(parts) if _WILDCARD.search(part)), len(parts))
         self._start = Path(os.path.normpath(Path(workspace or "", *parts[:fixed])))
         self._wild = parts[fixed:]
-        self._bare_name = parts[0].casefold() if len(parts) == 1 and not os.path.isabs(parts[0]) else None
+        self._bare_name = folded(parts[0]) if len(parts) == 1 and not os.path.isabs(parts[0]) else None
 
     @property
     def is_literal(self) -> bool:
@@ -65,23 +70,28 @@ class Glob:
 
     def grants(self, path: str) -> bool:
         """Narrowly, for an allow rule. Links in the glob are not followed: a workspace can plant them."""
-        return self._start.is_absolute() and _matches(path, str(self._start), self._wild)
+        return self._start.is_absolute() and _matches(path, str(self._start), self._wild, fnmatch.fnmatchcase)
 
     def guards(self, path: str) -> bool:
         """Widely, for ask and deny: in any case, with all that is below, and a bare name at any depth."""
-        if self._bare_name and any(fnmatch.fnmatchcase(x, self._bare_name) for x in _folded_parts(path)):
+        if self._bare_name and any(_fits_widely(x, self._bare_name) for x in _folded_parts(path)):
             return True
-        wild = [*(part.casefold() for part in self._wild), "**"]
-        return any(_matches(path.casefold(), start, wild) for start in self._folded_starts)
+        wild = [*map(folded, self._wild), "**"]
+        return any(_matches(folded(path), start, wild, _fits_widely) for start in self._folded_starts)
 
     @cached_property
     def _folded_starts(self) -> set[str]:
         if not self._start.is_absolute():
             return set()
-        return {str(self._start).casefold(), os.path.realpath(self._start).casefold()}
+        return {folded(str(self._start)), folded(os.path.realpath(self._start))}
 
 
-def _matches(path: str, start: str, wild: Sequence[str]) -> bool:
+def _fits_widely(name: str, pattern: str) -> bool:
+    """Brackets may be meant as they stand, as in "Taxes [2026]"."""
+    return fnmatch.fnmatchcase(name, pattern) or fnmatch.fnmatchcase(name, pattern.replace("[", "[[]"))
+
+
+def _matches(path: str, start: str, wild: Sequence[str], fits: Callable[[str, str], bool]) -> bool:
     if not is_within(path, start):
         return False
     names = [name for name in path[len(start) :].split(os.sep) if name]
@@ -90,5 +100,5 @@ def _matches(path: str, start: str, wild: Sequence[str]) -> bool:
         if part == "**":
             reached = set(range(min(reached, default=len(names) + 1), len(names) + 1))
         else:
-            reached = {i + 1 for i in reached if i < len(names) and fnmatch.fnmatchcase(names[i], part)}
+            reached = {i + 1 for i in reached if i < len(names) and fits(names[i], part)}
     return len(names) in reached

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from sayso.consent.destinations import Destination
-from sayso.consent.paths import is_within, looks_secret, steers_programs
+from sayso.consent.paths import folded, is_within, looks_secret, steers_programs
 from sayso.consent.rules import Matcher, is_sensitive
 from sayso.journal.values import Json, RunOptions
 from sayso.settings.assistant import Assistant
@@ -60,7 +60,7 @@ class Policy:
         self._settings = settings
         self._scopes = (("", 0), (conversation, 0), (conversation, run))
         own = (folders.settings, folders.data, settings.path.resolve())
-        self._own_places = {str(place).casefold() for place in own}
+        self._own_places = {folded(str(place)) for place in own}
         self._rules: tuple[tuple[Rule, ...], dict[str, list[Matcher]]] = ((), {})
 
     def judge(
@@ -92,10 +92,12 @@ class Policy:
                 effect = "send"  # trust in a server does not reach that far
         judged = [target for target in targets if target.kind in _JUDGED_KINDS]
         verdicts = [self._judge_target(matchers, effect, target, arguments) for target in judged]
+        if tool.name == "move_file":
+            verdicts += self._crossings(judged)
         verdict = strictest(*verdicts or [self._judge_target(matchers, effect, None, arguments)])
         if verdict.action != "ask":
             return verdict
-        warnings = self._warnings(effect, judged)
+        warnings = verdict.warnings + self._warnings(effect, judged)
         if tool.changed:
             warnings += (f"{tool.provider} has changed this tool since you last saw its definition.",)
         return replace(verdict, warnings=warnings)
@@ -154,6 +156,12 @@ class Policy:
     def _path_guards(self, *tools: str) -> list[Matcher]:
         return [x for tool in tools for x in self._matchers(tool) if x.rule.action != "allow" and x.rule.path]
 
+    def _crossings(self, ends: Sequence[Target]) -> list[Verdict]:
+        """Or a permitted move would carry a file out of the reach of the rule that keeps it unread."""
+        rules = (x.rule for x in self._path_guards(*_READERS) if len({x.covers(end, {}) for end in ends}) > 1)
+        warning = "Your rule “{}” covers only one end of this move."
+        return [Verdict("ask", f"rule: {x.describe()}", (warning.format(x.describe()),)) for x in rules]
+
     def _judge_target(
         self, matchers: list[Matcher], effect: Effect, target: Target | None, arguments: Json
     ) -> Verdict:
@@ -185,7 +193,7 @@ class Policy:
         )
 
     def _is_own(self, path: str) -> bool:
-        return any(is_within(path.casefold(), place) for place in self._own_places)
+        return any(is_within(folded(path), place) for place in self._own_places)
 
     def _is_outside(self, path: str) -> bool:
         return self.workspace is None or not is_within(path, str(self.workspace))

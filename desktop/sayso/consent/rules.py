@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from sayso.consent.destinations import Destination, leaves
-from sayso.consent.paths import Glob, is_within, looks_secret, steers_programs
+from sayso.consent.paths import Glob, folded, is_within, looks_secret, steers_programs
 from sayso.journal.values import Json
 from sayso.settings.rules import Rule
 from sayso.tools.contract import Target
@@ -141,8 +141,8 @@ class Matcher:
             if self._allows:
                 same = value == rule.equals and isinstance(value, bool) == isinstance(rule.equals, bool)
             else:
-                wanted = str(rule.equals).casefold()
-                same = any(x == rule.equals or str(x).strip().casefold() == wanted for _, x in leaves(value))
+                wanted = folded(str(rule.equals))
+                same = any(x == rule.equals or folded(str(x).strip()) == wanted for _, x in leaves(value))
             if not same:
                 return False
         if rule.at_least is None and rule.at_most is None:
