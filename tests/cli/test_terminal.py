@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -140,7 +141,7 @@ def test_a_prompt_comes_again_below_the_news_of_another_call(model, flags):
         console.type("")
         console.until("rejected this call")
 
-        assert "[y]es" in console.until("[s]top:")
+        assert re.search(r"Create [ab]\. Approve\?", console.until("[s]top:"))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs setsid")
@@ -191,9 +192,10 @@ def test_a_saved_script_runs_and_resumes_with_no_model_set_up(home, workspace):
     [
         ('{"properties": {"a": {"$ref": "#/$defs/typo"}}}', "#/$defs/typo leads to nothing"),
         ('{"items": {"$ref": "other.json"}}', "other.json leads to nothing"),
+        ('{"items": {"type": "text"}}', "at $.items.type"),
         ("{}" + " " * 1_000_000, "larger than 1 MB"),
     ],
-    ids=["pointer", "file", "size"],
+    ids=["pointer", "file", "type", "size"],
 )
 def test_an_unusable_schema_is_refused_before_any_request(model, workspace, flags, schema, words):
     (workspace / "schema.json").write_text(schema)

@@ -73,8 +73,8 @@ class Terminal:
             self._waiting = {call.id: call for call in self._shown} | self._waiting
             self._dialogue, self._shown = None, {}
             self._prompt_next()
-        elif self._shown and self._open_line is None:  # another call's news has pushed the prompt up
-            self._stream(sys.stderr, _paint(self._prompt, "bold"))
+        elif self._shown and self._open_line is None:
+            self._repeat_prompt()
 
     def begin(self) -> None:
         self._say(f"Conversation {self._conversation.id}", "dim")
@@ -136,6 +136,14 @@ class Terminal:
                 self._dialogue = ask_approval(self._session, call)
             drop_typed_ahead()
             self._advance(None)
+
+    def _repeat_prompt(self) -> None:
+        """Another call's news has come between the card and its prompt, so this names the card."""
+        card, *others = self._shown.values()
+        prompt = self._prompt
+        if isinstance(card, ev.ApprovalRequested) and not others:
+            prompt = f"{visible_line(card.preview.summary)}. {prompt}"
+        self._stream(sys.stderr, _paint(prompt, "bold"))
 
     def _alike(self, call: Call) -> list[Call]:
         alike = [x for x in (call, *self._waiting.values()) if x.tool == call.tool and x.awaits_approval]

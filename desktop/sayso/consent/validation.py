@@ -45,7 +45,8 @@ def read_schema(text: str | bytes, what: str) -> Json:
         _check_references(root, Registry().resolver_with_root(root))
     except (ValueError, TypeError, RecursionError, SchemaError) as error:
         cause = shorten(getattr(error, "message", str(error)), 200)
-        raise SaysoError(f"{what} is not a JSON Schema: {cause}") from None
+        place = f" at {error.json_path}" if isinstance(error, SchemaError) else ""
+        raise SaysoError(f"{what} is not a JSON Schema: {cause}{place}") from None
     return schema
 
 
