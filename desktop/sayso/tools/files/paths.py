@@ -8,7 +8,6 @@ import unicodedata
 from pathlib import PurePath
 
 from sayso.text import shorten, visible_line
-from sayso.text import size_text as size_text
 from sayso.tools.changes.names import from_spelled, spelled
 from sayso.tools.contract import CallContext, Target, ToolError
 from sayso.tools.threads import explained
