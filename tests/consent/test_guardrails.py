@@ -112,6 +112,14 @@ def test_ordinary_text_is_not(text):
     assert masked(text) == text
 
 
+@pytest.mark.parametrize("template", ["ghp_{}", 'api_key = "{}"'])
+@pytest.mark.parametrize("offset", [*range(99_950, 100_010, 7), *range(109_950, 110_010, 7)])
+def test_a_secret_is_masked_wherever_it_lies_in_a_long_text(template, offset):
+    text = f"{'.' * offset} {template} {'.' * 50_000}"
+
+    assert MASK.sub("", masked(text.format(BODY))) == text.replace("ghp_", "").format("")
+
+
 def rewrite(path, old="8080", new="9090"):
     """A model that writes back what it has just read, with one change."""
     return lambda request: call(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 Hide = Callable[[str], str]
 
+_STRETCH, _OVERLAP = 100_000, 10_000  # characters
 _START = r"(?:\b|(?<=\\n))"  # of a word, or of a line inside a JSON string
 # Each with words, one of which any match holds: looking for those first is ten times quicker.
 _SHAPES = [
@@ -77,7 +78,7 @@ def hide_secrets(text: str, hide: Hide) -> str:
     for words, shape in _SHAPES:
         for word in words:
             if word in lowered:
-                text = shape.sub(lambda match: _with_hidden(match, hide), text)
+                text = "".join(_hide_shape(shape, text, hide))
                 break
     if any(word in lowered for word in _NAME_WORDS):
         text = "".join(_hide_assigned(text, hide))
@@ -85,14 +86,31 @@ def hide_secrets(text: str, hide: Hide) -> str:
     return text
 
 
-def _with_hidden(match: re.Match[str], hide: Hide) -> str:
-    secret, start = match[1].rstrip(), match.start(1) - match.start()
-    return match[0][:start] + hide(secret) + match[0][start + len(secret) :]
+def _search(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str] | None:
+    """A stretch at a time, since no other thread runs during a search, not even the window's."""
+    while position < len(text):
+        found = pattern.search(text, position, position + _STRETCH + _OVERLAP)
+        if found is None or found.start() >= position + _STRETCH:
+            position += _STRETCH
+        elif whole := pattern.match(text, found.start()):
+            return whole
+        else:
+            position = found.start() + 1
+    return None
+
+
+def _hide_shape(shape: re.Pattern[str], text: str, hide: Hide) -> Iterator[str]:
+    done = position = 0
+    while match := _search(shape, text, position):
+        secret, position = match[1].rstrip(), match.end()
+        yield text[done : match.start(1)] + hide(secret)
+        done = match.start(1) + len(secret)
+    yield text[done:]
 
 
 def _hide_assigned(text: str, hide: Hide) -> Iterator[str]:
     done = position = 0
-    while match := _ASSIGNMENT.search(text, position):
+    while match := _search(_ASSIGNMENT, text, position):
         group = "quoted" if match["quote"] else "bare"
         position = match.start(group)  # a value that is no secret may hold one, near its end if it is bare
         if not match["quote"]:
