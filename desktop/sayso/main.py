@@ -131,7 +131,7 @@ def build_engine(
     )
     redactor = Redactor(settings, keys, assistants)
     telemetry = TelemetryExporter(settings, keys, redactor)
-    conversations = Conversations(store, agent, Learner(memories, settings), telemetry.notice)
+    conversations = Conversations(store, agent, Learner(memories, settings, staffing), telemetry.notice)
     evals = Evals(folders, environment, staffing, recipes, embedder, redactor)
     return Engine(
         conversations=conversations,

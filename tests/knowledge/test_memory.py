@@ -185,6 +185,21 @@ async def test_an_assistants_memory_policy_is_checked(chat, model, memories):
     assert "Never client details" in model.requests[0]["messages"][0]["content"]
 
 
+async def test_under_a_memory_policy_a_lesson_holds_nothing_of_the_task(chat, model, memories):
+    chat.engine.assistants.save(Assistant("Desk", memory_policy="Never client details"))
+    model.script(call("write_file", path="client 7.txt", content="Pay"), say("Understood."))
+    chat.send("Remind client 7", assistant="Desk")
+    chat.session.reject((await chat.card()).id, "Be polite")
+    await chat.ending()
+
+    chat.session.rate(chat.conversation.last_run, False, "Too curt")
+
+    assert sorted(memory.text for memory in await memories.all()) == [
+        "For one request, answering directly did not give what the user wanted. The user said: Too curt",
+        "The user refused “write_file”, saying: Be polite",
+    ]
+
+
 async def test_a_local_only_workspace_keeps_its_memories(chat, model, memories, workspace):
     chat.settings.update_workspace(str(workspace), local_models_only=True)
     model.script(call("remember", fact="The safe is blue", scope="everywhere"), say("OK."))

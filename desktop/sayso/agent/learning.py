@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Literal
 
 from sayso.agent.asides import Ask, json_in
+from sayso.agent.staffing import Staffing
 from sayso.errors import SaysoError
 from sayso.journal import events as ev
 from sayso.journal.state import Conversation, Run
@@ -26,7 +27,8 @@ _INSTRUCTIONS = (
 
 
 class Learner:
-    def __init__(self, memories: Memories, settings: SettingsFile) -> None:
+    def __init__(self, memories: Memories, settings: SettingsFile, staffing: Staffing) -> None:
+        self._staffing = staffing
         self._memories = memories
         self._settings = settings
 
@@ -34,14 +36,12 @@ class Learner:
         """A note on a rejection, or a rating, becomes a proposed lesson."""
         if isinstance(event, ev.CallDecided) and event.decision == "reject" and event.note:
             call = conversation.calls[event.call]
-            run, what = (
-                call.step.run.root,
-                call.tool if call.caller or not call.approval else call.approval.preview.summary,
-            )
+            run, card = call.step.run.root, call.approval
+            what = card.preview.summary if card and not call.caller and self._may_quote(run) else call.tool
             lesson = f"The user refused “{shorten(what, 100)}”, saying: {event.note}"
         elif isinstance(event, ev.Rated):
             run = conversation.run_at(event.parent)
-            lesson = _lesson_from_rating(run, event)
+            lesson = _lesson_from_rating(run, event, self._may_quote(run))
         else:
             return
         self._propose(conversation, run, event.seq, shorten(lesson, MAX_CHARACTERS), "lesson")
@@ -70,6 +70,13 @@ class Learner:
         for fact, links in islice(_facts_in(reply), _MOST_PROPOSALS):
             with suppress(SaysoError):  # it is empty, or too long
                 self._propose(conversation, runs[-1], runs[-1].seq, fact, "fact", links)
+
+    def _may_quote(self, run: Run) -> bool:
+        """No model checks a lesson, so under a memory policy it holds nothing of the task."""
+        try:
+            return not self._staffing.role(run).assistant.memory_policy
+        except SaysoError:  # the assistant is gone
+            return False
 
     def _propose(
         self,
@@ -108,15 +115,11 @@ def _is_link(value: object) -> bool:
     return isinstance(value, list) and [*map(type, value)] == [str, str, str]
 
 
-def _lesson_from_rating(run: Run, rating: ev.Rated) -> str:
-    task = f"For a request like “{shorten(run.started.text, 200)}”"
+def _lesson_from_rating(run: Run, rating: ev.Rated, quoting: bool) -> str:
+    task = f"For a request like “{shorten(run.started.text, 200)}”" if quoting else "For one request"
     tools = ", ".join(
         dict.fromkeys(call.tool for call in run.calls if call.finished and call.finished.status == "ok")
     )
     approach = f"using {tools}" if tools else "answering directly"
-    verdict = (
-        f"{approach} worked well"
-        if rating.good
-        else f"the answer from {approach} was not what the user wanted"
-    )
+    verdict = f"{approach} worked well" if rating.good else f"{approach} did not give what the user wanted"
     return f"{task}, {verdict}." + (f" The user said: {rating.note}" if rating.note else "")
