@@ -323,7 +323,7 @@ async def test_a_long_result_is_kept_whole_behind_a_handle(chat, model):
     start, found = model.results()
     assert len(start) < 5000
     assert "line 19999" in found
-    assert chat.session.full_result(chat.calls[0]).read_text().endswith(answer)
+    assert chat.full_result(chat.calls[0]).read_text().endswith(answer)
 
 
 async def test_broken_settings_stop_the_run_and_keep_the_card(chat, model, workspace):

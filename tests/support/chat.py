@@ -90,3 +90,7 @@ class Chat:
 
     def told(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
+
+    def full_result(self, call):
+        """The file with all of a result that the model got only the start of."""
+        return self.session.log.blobs.path(call.finished.handle) if call.finished.handle else None

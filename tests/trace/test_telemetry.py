@@ -100,3 +100,14 @@ async def test_it_is_off_by_default_and_then_imports_nothing(chat, model, collec
     assert not collector.requests
     code = "import sys, sayso.trace.telemetry; sys.exit('opentelemetry' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+async def test_settings_that_break_during_a_run_are_reported_once(chat, model, exporter, caplog):
+    def break_them(request):
+        chat.settings.path.write_text("not [toml")
+        return call("current_time")
+
+    model.script(break_them)
+
+    assert (await chat.ask()).status == "failed"
+    assert caplog.text == ""

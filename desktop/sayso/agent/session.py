@@ -172,14 +172,6 @@ class Session:
                 self._undoing = False
             return calls
 
-    def full_result(self, call: Call) -> Path | None:
-        """The file with all of a result that the model got only the start of."""
-        return self.stored(call.finished.handle) if call.finished and call.finished.handle else None
-
-    def stored(self, digest: str) -> Path:
-        """The file that holds an attachment, an image or a table."""
-        return self.log.blobs.path(digest)
-
     async def settled(self) -> None:
         """Return when no run is under way."""
         while self._drive:

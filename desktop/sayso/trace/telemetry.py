@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from sayso.errors import StorageError
 from sayso.journal import events as ev
 from sayso.journal.state import Conversation
 from sayso.models.presets import is_loopback
@@ -37,7 +38,10 @@ class TelemetryExporter:
         """A session's listener."""
         if not isinstance(event, ev.RunFinished) or time.time() - event.at > _FRESH:
             return
-        settings = self._settings.read()
+        try:
+            settings = self._settings.read()
+        except StorageError:  # the run has ended with that very message
+            return
         if not (chosen := settings.telemetry).endpoint:
             return
         from sayso.trace.genai import latest_stretch

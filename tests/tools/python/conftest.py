@@ -25,7 +25,7 @@ class Runner:
     async def result(self):
         await self._chat.ending()
         script = self._chat.calls[0]
-        whole = self._chat.session.full_result(script)
+        whole = self._chat.full_result(script)
         return whole.read_text(encoding="utf-8") if whole else script.finished.result
 
 

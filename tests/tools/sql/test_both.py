@@ -34,7 +34,7 @@ async def test_a_query_runs_unasked_with_its_values_bound(desk, chat):
     finished = await desk.query(sql, parameters={"status": "waiting"})
 
     assert finished.result == '2 rows:\n["client","slot_id"]\n["C-1042",null]\n["C-1043",null]'
-    assert json.loads(chat.session.stored(finished.table).read_bytes())["rows"][0] == ["C-1042", None]
+    assert json.loads(chat.session.log.blobs.path(finished.table).read_bytes())["rows"][0] == ["C-1042", None]
     quoted = await desk.query(sql, parameters={"status": "' OR ''='"})
     assert quoted.result == '0 rows:\n["client","slot_id"]'
     assert "no value for :status" in (await desk.query(sql, parameters={"state": 1})).result
@@ -62,7 +62,7 @@ async def test_endless_rows_are_cut_and_the_cut_is_told(desk, chat):
     finished = await desk.query(COUNTING + "SELECT i FROM n")
 
     assert finished.result.startswith("Cut: only the first 200 of more than 10,000 rows.")
-    table = json.loads(chat.session.stored(finished.table).read_bytes())
+    table = json.loads(chat.session.log.blobs.path(finished.table).read_bytes())
     assert (len(table["rows"]), table["note"]) == (
         results.TABLE_ROWS,
         "The first 10,000 of more than 10,000 rows",

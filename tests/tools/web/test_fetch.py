@@ -88,7 +88,7 @@ async def test_a_slow_site_is_given_up(fetched, monkeypatch):
 
 async def test_a_long_page_goes_behind_a_handle(fetched, chat):
     assert "read_result" in await fetched(Page("line\n" * 20_000))
-    assert chat.session.full_result(chat.calls[0]).read_text() == "line\n" * 20_000
+    assert chat.full_result(chat.calls[0]).read_text() == "line\n" * 20_000
 
 
 @pytest.mark.parametrize("message", ["See {}.", "({})", "[it]({})", "<{}>", "“{}”, please", "{}#part"])

@@ -5,6 +5,7 @@ from typing import Any
 
 from sayso.errors import SaysoError
 from sayso.journal.loose_json import as_list, as_object, as_text
+from sayso.journal.schemas import is_number
 from sayso.journal.values import Json
 from sayso.text import shorten
 from sayso.tools.openapi.document import Broken, follow
@@ -86,21 +87,17 @@ def _own_keywords(source: Json) -> Iterator[tuple[str, Any]]:
         yield "format", format_name[:40]
     choices = [source["const"]] if "const" in source else as_list(source.get("enum"))
     if 0 < len(choices) <= _MOST_CHOICES and all(map(_is_small, choices)):
-        yield "enum", [str(x) if kind == "string" and _is_number(x) else x for x in choices]
+        yield "enum", [str(x) if kind == "string" and is_number(x) else x for x in choices]
     if source.get("default") is not None and _is_small(source["default"]):
         yield "default", source["default"]
     if source.get("readOnly") is True:
         yield "readOnly", True
     yield from ((name, source[name]) for name in _COUNTS if type(source.get(name)) is int)
     for inclusive, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if _is_number(source.get(exclusive)):
+        if is_number(source.get(exclusive)):
             yield exclusive, source[exclusive]
-        if _is_number(source.get(inclusive)):
+        if is_number(source.get(inclusive)):
             yield exclusive if source.get(exclusive) is True else inclusive, source[inclusive]
-
-
-def _is_number(value: object) -> bool:
-    return type(value) in (int, float)
 
 
 def _is_small(value: object) -> bool:
