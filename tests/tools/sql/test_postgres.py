@@ -57,7 +57,7 @@ async def test_ordinary_queries_do_not_ask(postgres):
         assert (await postgres.query(sql)).status == "ok", sql
 
 
-@pytest.mark.parametrize(("width", "shown"), [(350, True), (351, False)])
+@pytest.mark.parametrize(("width", "shown"), [(400, True), (401, False)])
 async def test_the_widest_table_that_is_previewed(postgres, width, shown):
     columns = ", ".join(f"c{number} int" for number in range(width))
     postgres.other.execute(f"CREATE TABLE wide ({columns}); INSERT INTO wide (c7) VALUES (1)")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import partial
 
 import psycopg
 from sqlglot.tokenizer_core import TokenType
@@ -120,29 +121,21 @@ class PostgresTrial:
         table, effect = self._table, Effect(reads_clock=self._write.reads_clock)
         self._connection.execute("SELECT setseed($1)", [int(pin.seed[:12], 16) / 16**12])
         key, width = table.primary_key, len(table.columns)
-        rows: list[Row] = []
-        returned = []
-        size = 0
         cursor = self._connection.cursor()
-        with closing(
-            self._results(cursor, self._in_fixed_order(self._write.instrumented(table, pin.clock)))
-        ) as results:
-            for result in results:
-                old, new = self._write.split(result, width)
-                rows.append((None, old, self._masked(old, new) if new and self._automatic else new, False))
-                size += sum(map(len, filter(None, old or new or ())))
-                if self._write.has_returning:
-                    returned.append(result)
-                if len(rows) > MAX_CHANGED_ROWS or size > MAX_CHANGED_BYTES:
-                    raise NoPreview(TOO_MANY)
-        if returned:
+        results = self._in_fixed_order(self._fetch(cursor, self._write.instrumented(table, pin.clock)))
+        pairs = (self._write.split(result, width) for result in results)
+        rows: list[Row] = [
+            (None, old, self._masked(old, new) if new and self._automatic else new, False)
+            for old, new in pairs
+        ]
+        if results and self._write.has_returning:
             theirs = {
                 i: x.name
                 for i, x in enumerate(cursor.description or ())
                 if not x.name.startswith(OWN_COLUMNS)
             }
             effect.returned.columns = list(theirs.values())
-            effect.returned.take([row[index] for index in theirs] for row in returned)
+            effect.returned.take([row[index] for index in theirs] for row in results)
         self._connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
         if rows:
             effect.tables = [TableEffect(table.name, [x.name for x in table.columns], key, rows, rows)]
@@ -152,21 +145,29 @@ class PostgresTrial:
                 effect.counted = False
         return effect
 
-    def _in_fixed_order(self, sql: str) -> str:
+    def _fetch(self, cursor: psycopg.Cursor[Values], sql: str) -> list[Values]:
+        fetched, size, last_row = [], 0, slice(-len(self._table.columns), None)
+        with closing(self._results(cursor, sql)) as results:
+            for result in results:
+                fetched.append(result)
+                size += sum(map(len, filter(None, result[last_row])))
+                if len(fetched) > MAX_CHANGED_ROWS or size > MAX_CHANGED_BYTES:
+                    raise NoPreview(TOO_MANY)
+        return fetched
+
+    def _in_fixed_order(self, results: list[Values]) -> list[Values]:
         """The server may choose another plan, and so another order, each time."""
-        write, table = self._write, self._table
-        indexes = table.primary_key or range(len(table.columns))
-        if write.verb != "INSERT":
-            parts = [f"sayso_before_{index}" for index in indexes]
-        elif write.inserts_from_query and not write.reads_clock:
-            indexes = indexes if set(indexes).isdisjoint(self._automatic) else range(len(table.columns))
-            parts = [f"sayso_after_{index}" for index in indexes if index not in self._automatic]
-        else:
-            parts = []
-        if not parts:
-            return sql
-        order = ", ".join(f'octet_length({x}), {x} COLLATE "C"' for x in parts[:100])  # 9 before 10
-        return f"WITH sayso_rows AS ({sql}) SELECT * FROM sayso_rows ORDER BY {order}"
+        write, width = self._write, len(self._table.columns)
+        indexes = self._table.primary_key or range(width)
+        if write.verb == "INSERT":
+            if not write.inserts_from_query or write.reads_clock:
+                return results
+            indexes = indexes if set(indexes).isdisjoint(self._automatic) else range(width)
+            indexes = [index for index in indexes if index not in self._automatic]
+        start = -width * (2 if write.verb == "UPDATE" else 1)  # of the row before, where there is one
+        for index in reversed(indexes):
+            results.sort(key=partial(_padded, start + index))
+        return results
 
     def _masked(self, old: Values | None, new: Values) -> Values:
         masked = list(new)
@@ -196,6 +197,12 @@ class PostgresTrial:
                 if len(self._verbs) > 1:
                     effect.returned.rows = []
                 effect.returned.take(result)
+
+
+def _padded(place: int, result: Values) -> str:
+    """So that 9 sorts before 10. No text of PostgreSQL's holds a NUL."""
+    text: str | None = result[place]
+    return "" if text is None else text.rjust(20, "\0")
 
 
 def _verbs(sql: str) -> list[str]:

@@ -12,7 +12,7 @@ from sayso.tools.sql.postgres.target import Column, TargetTable
 from sayso.tools.sql.statements import WRITES, Edit, edited, parse, tokens_of, written_table
 
 OWN_COLUMNS = "sayso_"  # the start of the name of each column that this adds
-MAX_COLUMNS = 350  # a result holds at most 1,664: with RETURNING *, four for each, and 200 to sort by
+MAX_COLUMNS = 400  # a result holds at most 1,664, and with RETURNING * it needs four for each
 
 _CLOCK_CALLS = {
     **dict.fromkeys(
