@@ -113,7 +113,7 @@ def test_ordinary_text_is_not(text):
 
 
 @pytest.mark.parametrize("template", ["ghp_{}", 'api_key = "{}"'])
-@pytest.mark.parametrize("offset", [*range(99_950, 100_010, 7), *range(109_950, 110_010, 7)])
+@pytest.mark.parametrize("offset", [end + x for end in (20_000, 30_000, 60_000) for x in range(-50, 10, 9)])
 def test_a_secret_is_masked_wherever_it_lies_in_a_long_text(template, offset):
     text = f"{'.' * offset} {template} {'.' * 50_000}"
 

@@ -1,11 +1,11 @@
 """Telling keys, tokens and passwords from the text around them: by their shape, or by their name."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 Hide = Callable[[str], str]
 
-_STRETCH, _OVERLAP = 100_000, 10_000  # characters
+_STRETCH, _OVERLAP = 20_000, 10_000  # characters
 _START = r"(?:\b|(?<=\\n))"  # of a word, or of a line inside a JSON string
 # Each with words, one of which any match holds: looking for those first is ten times quicker.
 _SHAPES = [
@@ -78,7 +78,7 @@ def hide_secrets(text: str, hide: Hide) -> str:
     for words, shape in _SHAPES:
         for word in words:
             if word in lowered:
-                text = "".join(_hide_shape(shape, text, hide))
+                text = "".join(_hide_shape(shape, words, text, hide))
                 break
     if any(word in lowered for word in _NAME_WORDS):
         text = "".join(_hide_assigned(text, hide))
@@ -86,12 +86,16 @@ def hide_secrets(text: str, hide: Hide) -> str:
     return text
 
 
-def _search(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str] | None:
+def _search(pattern: re.Pattern[str], words: Sequence[str], text: str, position: int) -> re.Match[str] | None:
     """A stretch at a time, since no other thread runs during a search, not even the window's."""
     while position < len(text):
         found = pattern.search(text, position, position + _STRETCH + _OVERLAP)
         if found is None or found.start() >= position + _STRETCH:
             position += _STRETCH
+            while position < len(text) and not _holds_any(
+                text[position : position + _STRETCH + _OVERLAP], words
+            ):
+                position += _STRETCH
         elif whole := pattern.match(text, found.start()):
             return whole
         else:
@@ -99,9 +103,13 @@ def _search(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str]
     return None
 
 
-def _hide_shape(shape: re.Pattern[str], text: str, hide: Hide) -> Iterator[str]:
+def _holds_any(text: str, words: Sequence[str]) -> bool:
+    return any(map(text.lower().__contains__, words))
+
+
+def _hide_shape(shape: re.Pattern[str], words: Sequence[str], text: str, hide: Hide) -> Iterator[str]:
     done = position = 0
-    while match := _search(shape, text, position):
+    while match := _search(shape, words, text, position):
         secret, position = match[1].rstrip(), match.end()
         yield text[done : match.start(1)] + hide(secret)
         done = match.start(1) + len(secret)
@@ -110,7 +118,7 @@ def _hide_shape(shape: re.Pattern[str], text: str, hide: Hide) -> Iterator[str]:
 
 def _hide_assigned(text: str, hide: Hide) -> Iterator[str]:
     done = position = 0
-    while match := _search(_ASSIGNMENT, text, position):
+    while match := _search(_ASSIGNMENT, _NAME_WORDS, text, position):
         group = "quoted" if match["quote"] else "bare"
         position = match.start(group)  # a value that is no secret may hold one, near its end if it is bare
         if not match["quote"]:

@@ -12,6 +12,8 @@ import qasync
 from PySide6.QtCore import QBasicTimer, QObject, Qt, QTimerEvent
 
 _TURN = 0.001  # seconds of callbacks, before the window has its turn again
+# While a worker computes, the window waits this long after each call into Qt. Python's default is 5 ms.
+_GIL_SECONDS = 0.0005
 _LONGEST_WAIT = 2**31 - 1  # milliseconds
 
 
@@ -25,6 +27,7 @@ class EventLoop(qasync.QEventLoop):  # type: ignore[misc]
     def __init__(self) -> None:
         self._queue, self._alarms = _Queue(), _Alarms()
         super().__init__()
+        sys.setswitchinterval(_GIL_SECONDS)
         sys.set_asyncgen_hooks(finalizer=self._finalize)
 
     def call_soon(
