@@ -39,6 +39,7 @@ class Missing:
 
 def row(name, measured, floor, target):
     """A row of a Markdown table, which also lines up in a terminal."""
+    name = name.replace("|", r"\|")
     return f"| {name:<66} | {measured:>12} | {floor:>10} | {target:<20} |"
 
 
