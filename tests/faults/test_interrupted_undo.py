@@ -40,13 +40,14 @@ def state(folder):
 def test_an_undo_goes_on_from_any_point(workspace, tmp_path, monkeypatch):
     blobs, folder = Blobs(tmp_path / "blobs"), FileState("folder", "", 0o750)
     one, two, three = (FileState("file", blobs.put(text), 0o640) for text in (b"1", b"2", b"3"))
-    a, b, c, inner = (str(workspace / name) for name in ("a", "b", "c", "b/inner"))
+    a, b, c, d, inner = (str(workspace / name) for name in ("a", "b", "c", "d", "b/inner"))
     setting_up = [FileChange(a, None, one), FileChange(b, None, folder), FileChange(inner, None, two)]
     apply_changes(setting_up, blobs)
     start = state(workspace)
     changes = [
         *(FileChange(a, one, two), FileChange(a, two, three), FileMove(a, c, three)),
         *(FileChange(inner, two, None), FileChange(b, folder, one), FileChange(c, three, folder)),
+        *(FileChange(d, None, one), FileChange(d, one, two)),  # the undo copies these before its first change
     ]
 
     for fatal in itertools.count():

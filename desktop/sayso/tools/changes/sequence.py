@@ -47,6 +47,7 @@ def apply_changes(
             step.check_copies(blobs, coming)
             step.check(earlier)
             earlier.add(step.paths, with_content=step.replaces_content)
+        progress(0)  # from here on, a crash may leave temporary files
         with closing(_with_copies_ready(steps, blobs)) as in_turn:
             for made, step in enumerate(in_turn):
                 progress(made)
