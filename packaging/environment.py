@@ -1,5 +1,8 @@
 """Sets up the checkout's .venv, with nothing but the standard library.
 
+Sayso runs on the Python that .python-version names. The set-up gets that one if need be, so it
+must itself run on whichever a system comes with.
+
 Set-up reads no input and writes only to stderr, since the app's own streams may be piped.
 """
 
@@ -11,9 +14,10 @@ import zlib
 from pathlib import Path
 
 if sys.version_info < (3, 11):  # noqa: UP036
-    sys.exit(f"Sayso needs Python 3.11 or newer, and {sys.executable} is {sys.version.split()[0]}.")
+    sys.exit(f"The set-up needs Python 3.11 or newer, and {sys.executable} is {sys.version.split()[0]}.")
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+PYTHON = (CHECKOUT / ".python-version").read_text(encoding="utf-8").strip()
 CONSTRAINTS = CHECKOUT / "packaging" / "constraints.txt"
 VENV = CHECKOUT / ".venv"
 TOOLS = CHECKOUT / ".tools"
@@ -53,4 +57,4 @@ def _stamp(part: str) -> Path:
 def _fingerprint() -> bytes:
     sources = ("pyproject.toml", "setup.py", "packaging/constraints.txt", "packaging/system_packages.py")
     checksums = [zlib.crc32((CHECKOUT / source).read_bytes()) for source in sources]
-    return ascii([sys.base_prefix, sys.version, str(CHECKOUT), checksums]).encode()
+    return ascii([PYTHON, str(CHECKOUT), checksums]).encode()

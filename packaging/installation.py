@@ -1,5 +1,7 @@
 """The slow half of the set-up, which runs only when a stamp is missing or out of date."""
 
+import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -7,8 +9,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from environment import CHECKOUT, CONSTRAINTS, TOOLS, UNFINISHED, VENV, is_stamped, program_in, write_stamp
+from environment import (
+    CHECKOUT,
+    CONSTRAINTS,
+    PYTHON,
+    TOOLS,
+    UNFINISHED,
+    VENV,
+    is_stamped,
+    program_in,
+    write_stamp,
+)
 from system_packages import install_system_packages, run_aside, tell
+
+# The base interpreter, because this script may be running from the folder that gets cleared.
+_THIS_PYTHON: str = getattr(sys, "_base_executable", sys.executable)
+_FETCHED = TOOLS / "python"
+_FETCHED_PYTHON = _FETCHED / ("python.exe" if os.name == "nt" else "bin/python")
 
 
 def install(parts: Sequence[str]) -> None:
@@ -40,20 +57,44 @@ def install(parts: Sequence[str]) -> None:
 
 
 def is_usable(venv: Path) -> bool:
-    """Whether it has pip and runs the same Python as this script."""
-    python = program_in(venv, "python")
-    if not python.exists():
-        return False
-    probe = [str(python), "-I", "-c", "import pip, sys; sys.exit(sys.version != sys.argv[1])", sys.version]
-    return subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
+    return _is_wanted(program_in(venv, "python"), "pip")
 
 
 def create_venv(venv: Path) -> None:
     install_system_packages()
-    # The base interpreter, because this script may be running from the folder that gets cleared.
-    python = getattr(sys, "_base_executable", sys.executable)
+    _create(venv, find_python() or _fetch_python())
+
+
+def find_python() -> str | None:
+    """One of the version that Sayso runs on: this one, one on PATH, or one that was fetched before."""
+    fetched = str(_FETCHED_PYTHON) if (_FETCHED / "finished").exists() else None
+    candidates = filter(None, (_THIS_PYTHON, shutil.which(f"python{PYTHON}"), fetched))
+    return next((python for python in candidates if _is_wanted(Path(python), "ensurepip")), None)
+
+
+def _is_wanted(python: Path, module: str) -> bool:
+    """Asked of the program itself, since a version manager's stand-in may have nothing behind it."""
+    if not python.exists():
+        return False
+    probe = [str(python), "-I", "-c", f"import sys, {module}; print(*sys.version_info[:2], sep='.')"]
+    answer = subprocess.run(probe, cwd=CHECKOUT, stdin=subprocess.DEVNULL, capture_output=True)
+    return answer.stdout.split() == [PYTHON.encode()]
+
+
+def _fetch_python() -> str:
+    tell(f"Sayso runs on Python {PYTHON}. Installing it from conda-forge into {_FETCHED}.")
+    fetcher, script = TOOLS / "fetcher", CHECKOUT / "packaging" / "interpreter.py"
+    _create(fetcher, _THIS_PYTHON)
+    pip_install(fetcher, "--constraint", CONSTRAINTS.as_uri(), "py-rattler")
+    if not run_aside([str(program_in(fetcher, "python")), "-I", str(script), PYTHON, str(_FETCHED)]):
+        sys.exit(f"That failed; the cause is above. Run this again, or put python{PYTHON} on your PATH.")
+    shutil.rmtree(fetcher)
+    return str(_FETCHED_PYTHON)
+
+
+def _create(venv: Path, python: str) -> None:
     tell(f"Creating {venv}.")
-    if not run_aside([python, "-I", "-m", "venv", "--clear", str(venv)]):
+    if not run_aside([python, "-I", "-m", "venv", "--clear", str(venv)], cwd=CHECKOUT):
         sys.exit(f"{venv} could not be created; the cause is above.")
 
 

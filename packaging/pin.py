@@ -8,12 +8,10 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from itertools import product
 
-from environment import CHECKOUT, CONSTRAINTS, TOOLS, program_in
+from environment import CHECKOUT, CONSTRAINTS, PYTHON, TOOLS, program_in
 from installation import create_venv, is_usable, pip_install
 
-PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 # Not Intel Macs, for which cryptography and onnxruntime have no wheels.
 SYSTEMS = (
     "x86_64-manylinux_2_34",
@@ -27,7 +25,7 @@ _UV = TOOLS / "uv"
 
 def resolve(*arguments: str) -> subprocess.CompletedProcess[str]:
     uv = [str(program_in(_UV, "uv")), "pip", "compile", "--quiet", "--no-header", "--no-annotate"]
-    command = [*uv, "--python", sys.executable, "pyproject.toml", *arguments]
+    command = [*uv, "--python", str(program_in(_UV, "python")), "pyproject.toml", *arguments]
     variables = os.environ | {"MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS}
     return subprocess.run(command, cwd=CHECKOUT, env=variables, capture_output=True, encoding="utf-8")
 
@@ -44,7 +42,7 @@ def main(arguments: list[str]) -> int:
     if not (is_usable(_UV) and program_in(_UV, "uv").exists()):
         create_venv(_UV)
         pip_install(_UV, "uv")
-    everywhere = ["--universal", "--python-version", PYTHONS[0], "--fork-strategy=fewest", "--all-extras"]
+    everywhere = ["--universal", "--python-version", PYTHON, "--fork-strategy=fewest", "--all-extras"]
     resolved = resolve(*everywhere, "--output-file", str(CONSTRAINTS), *arguments)
     if resolved.returncode:
         sys.exit(resolved.stderr)
@@ -52,10 +50,10 @@ def main(arguments: list[str]) -> int:
     print(f"Wrote {CONSTRAINTS}.")
     pinned_wheels = ["--extra=dev", "--extra=freeze", "--only-binary=:all:", "-c", CONSTRAINTS.as_uri()]
     status = 0
-    for system, python in product(SYSTEMS, PYTHONS):
-        result = resolve(*pinned_wheels, "--python-platform", system, "--python-version", python)
+    for system in SYSTEMS:
+        result = resolve(*pinned_wheels, "--python-platform", system, "--python-version", PYTHON)
         if result.returncode:
-            print(f"Python {python} on {system} cannot install it:\n{result.stderr}", file=sys.stderr)
+            print(f"Python {PYTHON} on {system} cannot install it:\n{result.stderr}", file=sys.stderr)
             status = 1
     return status
 

@@ -1,7 +1,5 @@
 """The composition root and entry point. The engine is imported late, so that the window shows first."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 import os

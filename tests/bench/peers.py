@@ -68,8 +68,8 @@ def _framework(name, script_name):
     folder = CACHE / "python"
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     if not python.exists():
-        _install("uv", "venv", "--quiet", "--python", sys.executable, folder)
-    _install("uv", "pip", "install", "--quiet", "--python", python, *_PYTHON_PACKAGES)
+        _install(sys.executable, "-m", "venv", folder)
+    _install(python, "-m", "pip", "install", "--quiet", *_PYTHON_PACKAGES)
     script = [str(python), "-I", str(HERE / "peer_agents.py"), script_name]
     return Client(name, lambda address, steps, _: [*script, address, str(steps)], environment=_environment)
 

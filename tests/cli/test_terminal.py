@@ -4,6 +4,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -21,7 +22,9 @@ class Console:
     def __init__(self, *arguments, program=SAYSO):
         self._master, slave = os.openpty()
         command = [*program, *map(str, arguments)]
-        self.process = subprocess.Popen(command, stdin=slave, stdout=slave, stderr=slave)
+        # A background job ignores Ctrl+C, and its children would too.
+        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        self.process = subprocess.Popen(command, stdin=slave, stdout=slave, stderr=slave, preexec_fn=heed)
         os.close(slave)
 
     def until(self, text):

@@ -93,7 +93,7 @@ def test_an_allowed_site_is_the_one_that_a_client_would_reach(before, after, sit
     )
     try:
         reached = httpx2.URL(url.strip())  # rules ignore spaces around an address
-    except (httpx2.InvalidURL, UnicodeError):
+    except httpx2.InvalidURL, UnicodeError:
         return
 
     there = reached.host.rstrip(".") in ("good.test", "www.good.test")

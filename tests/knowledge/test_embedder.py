@@ -69,6 +69,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.delenv("SAYSO_EMBEDDINGS", raising=False)
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", str(10**9))
         monkeypatch.setenv("HF_TOKEN", "hf_private")
         yield server
         server.release.set()

@@ -11,7 +11,15 @@ from tests.upkeep import test_tour as tour
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 FOLDERS = ("desktop/sayso", "resources", "docs", "packaging", "tests")
-FILES = ("CHANGELOG.md", "LICENSE", "MANIFEST.in", "README.md", "pyproject.toml", "setup.py")
+FILES = (
+    ".python-version",
+    "CHANGELOG.md",
+    "LICENSE",
+    "MANIFEST.in",
+    "README.md",
+    "pyproject.toml",
+    "setup.py",
+)
 
 
 def files_in(folder):

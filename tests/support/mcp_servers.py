@@ -58,7 +58,7 @@ def node_command(package, *arguments):
 
 @cache
 def _node():
-    return Path(shutil.which("node", path=conda_programs("nodejs 22.*")))
+    return Path(shutil.which("node", path=conda_programs("nodejs 26.*")))
 
 
 def _python_in(folder):

@@ -13,7 +13,7 @@ import psycopg
 
 from tests.support.programs import conda_programs
 
-_PACKAGE = "postgresql 17.*"
+_PACKAGE = "postgresql 18.*"
 PASSWORD = "made-up/pass word"
 _PASSWORD_IN_URL = "made-up%2Fpass%20word"
 

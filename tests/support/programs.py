@@ -1,6 +1,6 @@
 """Programs from conda-forge for tests, installed without root into .tools/ in the checkout.
 
-    node = shutil.which("node", path=conda_programs("nodejs 22.*"))
+    node = shutil.which("node", path=conda_programs("nodejs 26.*"))
 
 The first call downloads, so give such a test a long `pytest.mark.timeout`.
 """

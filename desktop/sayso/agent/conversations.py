@@ -1,7 +1,5 @@
 """All conversations, and the sessions of those that are open."""
 
-from __future__ import annotations
-
 import asyncio
 import builtins
 import time

@@ -49,7 +49,7 @@ class Outfitter:
 
     async def equip(
         self, log: Log, run: Run, assistant: Assistant, instructions: str, own_tools: Sequence[Tool]
-    ) -> "Equipment":
+    ) -> Equipment:
         """`instructions` are the assistant's, and `own_tools` those made for this run."""
         await self._skills.kit(run.options, reread=True, permitted=_permitted_skills(assistant))
         sources = [*self._sources, FixedTools(*own_tools)]

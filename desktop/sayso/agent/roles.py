@@ -34,7 +34,7 @@ class Role:
     limits: Limits
     answer_schema: Json | None
     plan_first: bool  # it, or a run that it works for, may write only once a plan is approved
-    parent: "Role | None"  # that of the run that delegated to it
+    parent: Role | None  # that of the run that delegated to it
 
 
 def on_model(options: RunOptions, choice: ModelChoice | None, settings: Settings) -> RunOptions:
@@ -83,7 +83,7 @@ async def choose_route(run: Run, previous: Run | None, assistants: Shelf[Assista
     )
     try:
         decision = msgspec.convert(json_in(reply), dict[str, str | None])
-    except (ValueError, msgspec.ValidationError):
+    except ValueError, msgspec.ValidationError:
         decision = {}
     if decision.get("route") in ("direct", "documents"):
         return ev.Routed(parent=run.seq, route="direct" if decision["route"] == "direct" else "documents")

@@ -109,7 +109,7 @@ class Stepper:
             finally:
                 draft.close()
 
-    def _record(self, step: Step, completion: Completion, text: str, draft: "_Draft") -> None:
+    def _record(self, step: Step, completion: Completion, text: str, draft: _Draft) -> None:
         reply = completion.reply
         if text != reply.text:
             reply = replace(reply, text=text, thought="", replay=None)

@@ -1,7 +1,5 @@
 """Dispatches a command, importing only what it needs."""
 
-from __future__ import annotations
-
 import gc
 import io
 import os

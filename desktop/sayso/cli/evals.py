@@ -1,7 +1,5 @@
 """sayso eval. The parser imports this, so what it needs to run is imported late."""
 
-from __future__ import annotations
-
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator

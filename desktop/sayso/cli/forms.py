@@ -169,7 +169,7 @@ def _read(reply: str, field: Json, choices: Choices) -> Any:
             raise ValueError(f"Choose by name, or by a number from 1 to {len(choices)}.")
     try:
         return _convert(reply, kind, field.get("format", ""))
-    except (ValueError, KeyError, OverflowError):
+    except ValueError, KeyError, OverflowError:
         raise ValueError(f"This takes {_hints(field)[0]}.") from None
 
 

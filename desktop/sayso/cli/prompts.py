@@ -19,7 +19,7 @@ from sayso.journal.values import Json
 from sayso.text import visible_line
 from sayso.tools.shell.environment import unconfined_variables
 
-Dialogue = Generator[str, str, None]
+Dialogue = Generator[str, str]
 
 _NOTE = "A note for the model (optional): "
 

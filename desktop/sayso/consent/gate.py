@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 from itertools import repeat
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -29,7 +28,6 @@ MAX_NESTED_CALLS = 5_000
 _SCRIPT_ENDED = (
     "The script ended when Sayso did. Its waiting calls can still run, but the rest of it will not."
 )
-T = TypeVar("T")
 
 
 class Gate:
@@ -162,7 +160,7 @@ class Gate:
         return tool
 
 
-async def _paced(items: Sequence[T]) -> AsyncIterator[T]:
+async def _paced[T](items: Sequence[T]) -> AsyncIterator[T]:
     """Lets the window draw now and then during a large batch."""
     for number, item in enumerate(items, 1):
         if number % 50 == 0:

@@ -23,7 +23,7 @@ class Turn:
 
     inputs: Sequence[Call] = ()  # it is judged, previewed or read only once these are over
     clash: str = ""  # a path that an earlier write of the step has too
-    order: "Order | None" = None  # for a write, which runs after every earlier call
+    order: Order | None = None  # for a write, which runs after every earlier call
     place: int = 0
     repeats: bool = False  # a later round of a script's loop over one SQL change, previewed with the first
 

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -29,8 +29,6 @@ from sayso.settings.folders import Folders, make_private
 from sayso.tools.sql.addresses import parse_address
 from sayso.tools.sql.databases import urls_of
 from sayso.trace.redaction import Redaction
-
-T = TypeVar("T")
 
 
 async def capture(
@@ -158,7 +156,7 @@ def _relative(value: Any, workspace: Path | None) -> Any:
     return "." if value == str(workspace) else value.replace(f"{workspace}{os.sep}", "")
 
 
-def _all_or_nothing(folder: Path, write: Callable[[Path], T]) -> T:
+def _all_or_nothing[T](folder: Path, write: Callable[[Path], T]) -> T:
     try:
         make_private(folder.parent)
         draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))

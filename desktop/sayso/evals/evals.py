@@ -1,7 +1,5 @@
 """What the command line and the window do with evals. The rest of the package loads on first use."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property

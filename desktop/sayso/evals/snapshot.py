@@ -92,7 +92,7 @@ class Snapshot:
             self._newer.discard(path)
             try:
                 self._make(change, self.copy_of(path))
-            except (OSError, SaysoError):
+            except OSError, SaysoError:
                 self._unwound.append(path)
 
     def _make(self, change: Change, copy: Path | None) -> None:

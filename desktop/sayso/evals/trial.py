@@ -73,7 +73,7 @@ class TrialRunner:
                 await asyncio.wait([laying_out])  # or it would write on after the clean-up
             return await self._run_in(scratch, log, stored, variant, judging)
         finally:
-            await asyncio.shield(asyncio.to_thread(shutil.rmtree, root, ignore_errors=True))
+            await asyncio.shield(asyncio.to_thread(lambda: shutil.rmtree(root, ignore_errors=True)))
 
     async def _run_in(
         self, scratch: Scratch, log: Log, stored: Stored, variant: Variant, judging: RunOptions

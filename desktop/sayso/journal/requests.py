@@ -21,7 +21,7 @@ class Request:
         parts[-1] += b"]}"
         return b",".join(parts)
 
-    def changes_since(self, previous: "Request") -> RequestChanges:
+    def changes_since(self, previous: Request) -> RequestChanges:
         keep = len(previous.items)
         if self.items[:keep] != previous.items:
             pairs = zip(self.items, previous.items, strict=False)

@@ -49,7 +49,7 @@ def referred_to(reference: object, root: Json) -> Json | None:
             found = found[
                 int(step) if isinstance(found, list) else step.replace("~1", "/").replace("~0", "~")
             ]
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             return None
     return found if isinstance(found, dict) else None
 
@@ -131,7 +131,7 @@ def _lost_patterns(schema: Json, mended: Json) -> bool:
 def _is_pattern(value: Any) -> bool:
     try:
         re.compile(value)
-    except (re.error, TypeError, OverflowError, RecursionError):  # such as JavaScript's \p{L}
+    except re.error, TypeError, OverflowError, RecursionError:  # such as JavaScript's \p{L}
         return False
     return True
 

@@ -1,7 +1,5 @@
 """A conversation as its events leave it. Live and reopened conversations are both built here."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 

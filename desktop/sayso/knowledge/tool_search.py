@@ -1,7 +1,5 @@
 """Finding tools by what they do."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Sequence
 from importlib import import_module

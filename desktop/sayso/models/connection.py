@@ -169,7 +169,7 @@ class Connection:
     def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
-        except (openai.APITimeoutError, httpx2.ReadTimeout):
+        except openai.APITimeoutError, httpx2.ReadTimeout:
             raise ModelError("connection", f"{self._host} did not answer in time.") from None
         except (
             openai.APIConnectionError,

@@ -31,7 +31,7 @@ async def find_servers(models: Models, candidates: Sequence[Provider] = USUAL_SE
         try:
             async with asyncio.timeout(_PATIENCE):
                 names = await models.list_models(provider)
-        except (SaysoError, TimeoutError):
+        except SaysoError, TimeoutError:
             return None
         return FoundServer(provider, [name for name in names if "embed" not in name.lower()])
 

@@ -1,7 +1,5 @@
 """One model at one address, serving one conversation."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from collections.abc import Sequence

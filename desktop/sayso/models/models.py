@@ -1,7 +1,5 @@
 """From a run's options to a model that can be asked."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping
 from types import SimpleNamespace

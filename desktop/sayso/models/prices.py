@@ -20,7 +20,7 @@ def listed_context_tokens(address: str, model: str) -> int | None:
     return listed.model.context_window if listed else None
 
 
-def _look_up(address: str, model: str, usage: Usage) -> "PriceCalculation | None":
+def _look_up(address: str, model: str, usage: Usage) -> PriceCalculation | None:
     import genai_prices
 
     tokens = genai_prices.Usage(
@@ -33,5 +33,5 @@ def _look_up(address: str, model: str, usage: Usage) -> "PriceCalculation | None
         if preset_for(address).name == "bedrock":  # the table knows only its other host
             return genai_prices.calc_price(tokens, model, provider_id="aws")
         return genai_prices.calc_price(tokens, model, provider_api_url=address)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None

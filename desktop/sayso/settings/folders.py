@@ -12,7 +12,7 @@ class Folders:
     keyring_service: str
 
     @classmethod
-    def from_environment(cls, environment: Mapping[str, str]) -> "Folders":
+    def from_environment(cls, environment: Mapping[str, str]) -> Folders:
         if home := environment.get("SAYSO_HOME"):
             folder = Path(home).expanduser().resolve()
             return cls(folder, folder, f"sayso:{folder}")

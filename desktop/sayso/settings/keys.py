@@ -66,7 +66,7 @@ class Keys:
         self._held.pop(name, None)
         try:
             keyring.delete_password(self._service, name)
-        except (errors.PasswordDeleteError, errors.NoKeyringError, errors.InitError):
+        except errors.PasswordDeleteError, errors.NoKeyringError, errors.InitError:
             pass  # there is no such entry, or no keyring
         except Exception:
             raise SaysoError(

@@ -84,7 +84,7 @@ class Guardrails(Section, frozen=True):
             if matches_nothing:
                 raise ValueError(f"{pattern!r} matches empty text, and so everywhere")
 
-    def joined(self, other: "Guardrails") -> "Guardrails":
+    def joined(self, other: Guardrails) -> Guardrails:
         if not (other.mask or other.block or other.policies):
             return self
         return Guardrails(self.mask + other.mask, self.block + other.block, self.policies + other.policies)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import msgspec
 
@@ -23,11 +23,8 @@ class Named(Protocol):
     def name(self) -> str: ...
 
 
-T = TypeVar("T", bound=Named)
-
-
 @dataclass(frozen=True)
-class Shelved(Generic[T]):
+class Shelved[T: Named]:
     item: T
     path: Path | None  # None: it ships with Sayso
 
@@ -37,7 +34,7 @@ def slug(name: str) -> str:
     return re.sub(r"[\W_]+", "-", name.casefold()).strip("-")
 
 
-class Shelf(Generic[T]):
+class Shelf[T: Named]:
     def __init__(self, kind: type[T], noun: str, settings_folder: Path) -> None:
         self.folder = settings_folder / f"{noun}s"
         self._kind = kind

@@ -139,7 +139,7 @@ class CallContext(Protocol):
     def nested(self) -> bool:
         """Whether another call, such as a script, made this one and wants `Result.data` complete."""
 
-    def find_tool(self, name: str) -> "Tool | None":
+    def find_tool(self, name: str) -> Tool | None:
         """To look at. A tool is run only through `call`."""
 
     def shown(self, arguments: Json) -> Preview | None:

@@ -22,6 +22,6 @@ def login_path(environment: Mapping[str, str]) -> str:
             start_new_session=True,  # an interactive shell would take over our terminal
             timeout=10,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return ""
     return os.fsdecode(shell.stdout).partition(f"{_MARK}\n")[2].partition("\n")[0]

@@ -5,12 +5,9 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from sayso.tools.changes.names import spelled
 from sayso.tools.contract import ToolError
-
-T = TypeVar("T")
 
 
 class Watch:
@@ -32,7 +29,7 @@ class Watch:
             raise asyncio.CancelledError
 
 
-async def in_thread(work: Callable[[Watch], T]) -> T:
+async def in_thread[T](work: Callable[[Watch], T]) -> T:
     """An OSError becomes a ToolError."""
     watch = Watch()
     try:

@@ -25,7 +25,7 @@ class Section:
     blocks: list[Block]
     start: float
     seconds: float | None = None
-    children: list["Section"] = field(default_factory=list)
+    children: list[Section] = field(default_factory=list)
     after: list[Block] = field(default_factory=list)
     failed: bool = False
 

@@ -32,7 +32,7 @@ class Redactor:
         self._keys = keys
         self._assistants = assistants
 
-    def prepare(self, conversation: Conversation) -> "Redaction":
+    def prepare(self, conversation: Conversation) -> Redaction:
         """On the event loop, which owns `conversation`. What it returns is for a worker thread."""
         guardrails = [self._settings.read().guardrails, *(x.item.guardrails for x in self._assistants.all())]
         patterns = tuple(dict.fromkeys(pattern for each in guardrails for pattern in each.mask))
@@ -120,7 +120,7 @@ def _decoded(text: str) -> Any:
     try:
         value = msgspec.json.decode(text)
         check_depth(value)
-    except (ValueError, msgspec.DecodeError, RecursionError):
+    except ValueError, msgspec.DecodeError, RecursionError:
         return None
     return value
 

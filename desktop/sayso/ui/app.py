@@ -1,7 +1,5 @@
 """Start-up and shut-down. The window takes typing before anything slow is imported."""
 
-from __future__ import annotations
-
 import signal
 from collections.abc import Callable
 from contextlib import closing, suppress

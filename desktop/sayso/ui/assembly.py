@@ -1,7 +1,5 @@
 """Takes the engine apart, and hands each part of the window what it uses."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -1,7 +1,6 @@
 """Editors that keep what was typed into them until it is saved or discarded."""
 
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
@@ -25,10 +24,7 @@ class Draft(QWidget):
         raise NotImplementedError
 
 
-Editor = TypeVar("Editor", bound=Draft)
-
-
-class Drafts(EditHolder, Generic[Editor]):
+class Drafts[Editor: Draft](EditHolder):
     """Shows one editor. The others live on for as long as they hold edits, valid or not."""
 
     def __init__(self) -> None:

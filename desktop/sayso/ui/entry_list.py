@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QFont, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
@@ -10,8 +9,6 @@ from PySide6.QtGui import QFont, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from sayso.text import shorten, visible_line
 from sayso.ui.row_list import RowList
 from sayso.ui.theme import Theme, icon
-
-Item = TypeVar("Item")
 
 _TICK_ROOM = 38
 _LONGEST = 300
@@ -29,7 +26,7 @@ class Face:
     indented: bool = False
 
 
-class EntryList(RowList[Item]):
+class EntryList[Item](RowList[Item]):
     picked = Signal()  # by the user: `current` is another
     opened = Signal()  # a double click, or Enter
     switched = Signal(bool)  # the tick of `current`

@@ -1,7 +1,5 @@
 """One window for each data folder: a second launch hands its request to the first."""
 
-from __future__ import annotations
-
 import os
 import time
 from contextlib import suppress

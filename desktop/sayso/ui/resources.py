@@ -1,7 +1,5 @@
 """Picking a resource of an MCP server, to attach it."""
 
-from __future__ import annotations
-
 import asyncio
 from functools import partial
 from typing import TYPE_CHECKING

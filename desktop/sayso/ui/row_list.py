@@ -1,7 +1,6 @@
 """A list of equally tall, painted rows that costs the same for ten rows as for 10,000."""
 
 from collections.abc import Sequence
-from typing import Generic, TypeVar
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, Qt
 from PySide6.QtGui import QFocusEvent, QPainter
@@ -10,12 +9,11 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 from sayso.ui.controls import tooltip
 from sayso.ui.theme import BASE_SIZE, Theme
 
-Item = TypeVar("Item")
 _Index = QModelIndex | QPersistentModelIndex
 _KEYBOARD = (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
 
 
-class RowList(QTableView, Generic[Item]):
+class RowList[Item](QTableView):
     """A table, because QListView visits every row to lay itself out."""
 
     def __init__(self, theme: Theme, name: str, padding: int) -> None:
@@ -116,7 +114,7 @@ class RowList(QTableView, Generic[Item]):
         painter.drawText(area, align | Qt.AlignmentFlag.AlignVCenter, shown)
 
 
-class _Model(QAbstractListModel, Generic[Item]):
+class _Model[Item](QAbstractListModel):
     def __init__(self, view: RowList[Item]) -> None:
         super().__init__(view)
         self._view = view
@@ -136,7 +134,7 @@ class _Model(QAbstractListModel, Generic[Item]):
         return tooltip(words) if role == Qt.ItemDataRole.ToolTipRole else words
 
 
-class _Delegate(QStyledItemDelegate, Generic[Item]):
+class _Delegate[Item](QStyledItemDelegate):
     def __init__(self, view: RowList[Item]) -> None:
         super().__init__(view)
         self._view = view

@@ -1,7 +1,5 @@
 """Conversations by day, and the entries for the other pages."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime, time
 from typing import TYPE_CHECKING

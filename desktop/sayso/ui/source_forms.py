@@ -1,7 +1,5 @@
 """The forms in which a cited source is shown: a page, text, a sheet or a row."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, Qt, QTimer

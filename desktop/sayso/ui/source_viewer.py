@@ -1,7 +1,5 @@
 """A cited source, opened at the passage."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections.abc import Awaitable, Callable

@@ -141,7 +141,7 @@ class _DiffLine:
 
 
 class _Gutter(QWidget):
-    def __init__(self, view: "DiffView") -> None:
+    def __init__(self, view: DiffView) -> None:
         super().__init__(view)
         self._view = view
 

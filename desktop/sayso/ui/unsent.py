@@ -69,7 +69,7 @@ class UnsentMessages(QObject):
         self._save()
         await self._on_disk(lambda: None)
 
-    def _on_disk(self, work: Callable[[], None]) -> "asyncio.Future[None]":
+    def _on_disk(self, work: Callable[[], None]) -> asyncio.Future[None]:
         return asyncio.wrap_future(self._disk.submit(work))
 
     def _save(self) -> None:

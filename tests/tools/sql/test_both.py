@@ -80,7 +80,7 @@ async def test_stop_ends_a_preview_and_frees_the_rows(desk, chat):
         on_server = isinstance(desk.other, psycopg.Connection)
         try:
             desk.other.execute("SELECT FROM slots FOR UPDATE NOWAIT" if on_server else "BEGIN IMMEDIATE; END")
-        except (psycopg.errors.LockNotAvailable, apsw.BusyError):
+        except psycopg.errors.LockNotAvailable, apsw.BusyError:
             return True
         return False
 

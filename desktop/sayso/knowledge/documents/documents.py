@@ -3,8 +3,6 @@
 With no sources it does nothing, and loads none of the machinery.
 """
 
-from __future__ import annotations
-
 import asyncio
 import os
 import time

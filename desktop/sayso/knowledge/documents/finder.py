@@ -50,14 +50,14 @@ class Finder:
                 raise SaysoError("The index of documents was damaged, and is being built again.") from error
             raise SaysoError(f"The index of documents cannot be used: {error}.") from error
 
-    async def _current_hits(self, search: "_Search", query: str, limit: int) -> list[Hit]:
+    async def _current_hits(self, search: _Search, query: str, limit: int) -> list[Hit]:
         hits = await search.run(self._indexer, query, limit)
         if search.outdated - {scope_of(source) for source in self._indexer.problems}:
             await self._indexer.freshen(urgently=True)
             hits = await search.run(self._indexer, query, limit)
         return hits
 
-    def _passages(self, search: "_Search", hits: list[Hit], cited: Collection[str]) -> list[Passage]:
+    def _passages(self, search: _Search, hits: list[Hit], cited: Collection[str]) -> list[Passage]:
         places = [_place(hit.note) for hit in hits]
         paths = {place.item for place in places if search.sources[place.scope].path}
         others = self._indexer.ledger.namesakes(paths) | set(cited)

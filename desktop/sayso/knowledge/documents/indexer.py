@@ -7,7 +7,6 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -25,8 +24,6 @@ from sayso.settings.file import SettingsFile
 from sayso.settings.folders import make_private
 from sayso.tools.changes.names import from_stored, spelled
 from sayso.tools.threads import Watch, in_thread
-
-T = TypeVar("T")
 
 _REST = 100  # times as long as looking for changes took
 _FEW = 300  # items, which are compared before every search
@@ -94,7 +91,7 @@ class Indexer:
         if self._failure:
             raise SaysoError(self._failure)
 
-    async def consult(self, question: Callable[[Ledger], list[T]]) -> list[T]:
+    async def consult[T](self, question: Callable[[Ledger], list[T]]) -> list[T]:
         """Nothing, while there is no usable index."""
         try:
             return await asyncio.to_thread(question, self.ledger)

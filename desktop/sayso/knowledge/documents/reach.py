@@ -27,7 +27,7 @@ class Reach:
     @classmethod
     def of_run(
         cls, settings: Settings, options: RunOptions, assistant: Assistant, may_scan: Callable[[Path], bool]
-    ) -> "Reach":
+    ) -> Reach:
         marked = [os.path.expanduser(x.path) for x in settings.workspaces if x.local_models_only]
         hidden = (
             () if is_local(options.base_url, options.model) else (*marked, *map(os.path.realpath, marked))

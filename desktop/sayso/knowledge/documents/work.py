@@ -61,12 +61,6 @@ def _unfinished(changes: list[Change], index: Path) -> list[Change]:
     return [x for x in changes if stamps.get(x.scope, {}).get(x.name) != (x.item.stamp if x.item else None)]
 
 
-async def _next_line(output: asyncio.StreamReader) -> bytes:
-    # Not wait_for: before Python 3.12 it drops a cancellation that comes together with a line.
-    async with asyncio.timeout(FILE_SECONDS):
-        return await output.readline()
-
-
 async def _attempt(changes: list[Change], index: Path, report: Callable[[Change, int], None]) -> int | None:
     """None when all is done, or else the number of the change at which the process died or hung."""
     request = await asyncio.to_thread(msgspec.json.encode, Work(str(index), changes))
@@ -76,7 +70,7 @@ async def _attempt(changes: list[Change], index: Path, report: Callable[[Change,
     try:
         process.stdin.write(request + b"\n")
         with suppress(TimeoutError):
-            while line := await _next_line(process.stdout):
+            while line := await asyncio.wait_for(process.stdout.readline(), FILE_SECONDS):
                 message = msgspec.json.decode(line, type=int | Ending)
                 if isinstance(message, int):
                     number = message

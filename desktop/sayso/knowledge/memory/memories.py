@@ -1,7 +1,5 @@
 """Proposing, keeping, finding and deleting memories."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable, Collection, Sequence

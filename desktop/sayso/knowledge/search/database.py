@@ -10,7 +10,7 @@ _WRITER_SECONDS = 60.0  # that a write waits for another process's. Reads never 
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
-    database = sqlite3.connect(path or ":memory:", _WRITER_SECONDS, check_same_thread=False)
+    database = sqlite3.connect(path or ":memory:", timeout=_WRITER_SECONDS, check_same_thread=False)
     try:
         database.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL")
         if path and database.execute("PRAGMA journal_mode").fetchone() != ("wal",):

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from sayso.knowledge.search.embedder import Embedder, NoEmbeddings
 from sayso.knowledge.search.model import DIMENSIONS
 from sayso.knowledge.search.ranking import Hit, Query, best_first, combine, comparable_words, related_words
 from sayso.knowledge.search.store import Entry, Floats, Store
-
-T = TypeVar("T")
 
 PATIENCE = 3.0  # seconds that a search waits for entries that are still being indexed
 _HUNG = 60.0  # seconds for a model that is on disk; a busy machine must not change the results
@@ -190,7 +187,7 @@ class Index:
     async def _embed(self, texts: list[str], keep: bool = False) -> Floats:
         return np.frombuffer(await self._embedder.embed(texts, keep), np.float32).reshape(-1, DIMENSIONS)
 
-    async def _with_store(self, work: Callable[[Store], T]) -> T:
+    async def _with_store[T](self, work: Callable[[Store], T]) -> T:
         def locked() -> T:
             with self._lock:
                 self._store = self._store or Store(self._path, self._prose)

@@ -174,7 +174,7 @@ class Store:
         """BM25 by our own sums: FTS5's would count what the filter hides, and is zero in a small index."""
         saturation, length_effect = self._bm25
         lengths = self._lengths[rows]
-        relative = lengths * len(rows) / max(lengths.sum(), 1)
+        relative = lengths * len(rows) / max(float(lengths.sum()), 1)
         damping = saturation * (1 - length_effect + length_effect * relative)
         bm25, matched, rarities = np.zeros(len(rows)), np.zeros(len(rows)), []
         for term in query_terms:

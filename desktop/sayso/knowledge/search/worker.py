@@ -32,9 +32,11 @@ def serve(cache_path: str) -> int:
 
 
 def _fetch(tell: Callable[[Status], None]) -> dict[str, str]:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
     from huggingface_hub.utils.tqdm import tqdm
 
+    # Mirrors have this set to decades, to mean no limit, which overflows the HTTP client's wait.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
     paths: dict[str, str] = {}
 
     def report(received: int) -> None:

@@ -90,6 +90,6 @@ def _field(front_matter: str, name: str) -> str:
 
     try:
         parsed = yaml.load(value, yaml.BaseLoader)
-    except (yaml.YAMLError, ValueError, RecursionError):
+    except yaml.YAMLError, ValueError, RecursionError:
         return value
     return well_formed(parsed) if isinstance(parsed, str) else value

@@ -183,7 +183,7 @@ def _folder_files(root: Path, start: Parts) -> Iterator[_File]:
 def _open_zip(path: Path) -> zipfile.ZipFile:
     try:
         return zipfile.ZipFile(path)
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+    except zipfile.BadZipFile, ValueError, NotImplementedError:
         raise SkillError(f"{path.name} is not a zip file, or is damaged.") from None
 
 

@@ -1,7 +1,5 @@
 """The skills that a run may use, and what a page needs to manage them."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

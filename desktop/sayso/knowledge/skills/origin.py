@@ -15,7 +15,7 @@ class Origin(msgspec.Struct, frozen=True):
 def read_origin(folder: Path) -> Origin | None:
     try:
         return msgspec.json.decode((folder / _RECORD).read_bytes(), type=Origin)
-    except (OSError, msgspec.MsgspecError):
+    except OSError, msgspec.MsgspecError:
         return None
 
 

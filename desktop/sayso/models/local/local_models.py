@@ -35,7 +35,7 @@ class Needs:
 
     weights: Weights
     remote: Remote | None
-    packages: "list[RepoDataRecord]"
+    packages: list[RepoDataRecord]
 
     @property
     def model_bytes(self) -> int:

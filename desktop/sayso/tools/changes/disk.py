@@ -114,7 +114,7 @@ class Place:
             return
         try:
             os.chmod(self.name, mode, dir_fd=self.folder, follow_symlinks=False)
-        except (NotImplementedError, ValueError):  # an older C library, or a link
+        except NotImplementedError, ValueError:  # an older C library, or a link
             descriptor = os.open(self.name, _READ, dir_fd=self.folder)
             try:
                 os.fchmod(descriptor, mode)
@@ -125,11 +125,11 @@ class Place:
         self._unlock()
         os.unlink(self.name, dir_fd=self.folder)
 
-    def rename_over(self, other: "Place") -> None:
+    def rename_over(self, other: Place) -> None:
         other._unlock()
         os.replace(self.name, other.name, src_dir_fd=self.folder, dst_dir_fd=other.folder)
 
-    def rename_to_new(self, other: "Place") -> None:
+    def rename_to_new(self, other: Place) -> None:
         """Raises FileExistsError rather than overwrite."""
         if _rename_exclusively(self, other):
             return
@@ -138,7 +138,7 @@ class Place:
         os.rename(self.name, other.name, src_dir_fd=self.folder, dst_dir_fd=other.folder)
 
     @contextmanager
-    def temporary(self) -> Iterator["Place"]:
+    def temporary(self) -> Iterator[Place]:
         """An unused name beside this one. A file or link still there at the end is removed."""
         name = f"{_temporary_prefix(self.path)}{os.urandom(4).hex()}.tmp"
         path = os.path.join(os.path.dirname(self.path), name)

@@ -34,7 +34,7 @@ class FileChangeStep:
 
     @staticmethod
     @contextmanager
-    def copied_together(steps: Sequence["FileChangeStep"], blobs: Blobs) -> Iterator[None]:
+    def copied_together(steps: Sequence[FileChangeStep], blobs: Blobs) -> Iterator[None]:
         """Make the copies that these will need, and wait for the disk once. No target is touched yet."""
         with ExitStack() as kept:
             # Whatever goes wrong comes up again, and is reported, when its step is applied.

@@ -50,7 +50,7 @@ class RowChangesStep:
         self._replay(self._change.backwards).apply()
         done.append(self._change)
 
-    def _replay(self, backwards: bool) -> "Replay":
+    def _replay(self, backwards: bool) -> Replay:
         from sayso.tools.sql.sqlite.record import Replay
 
         return Replay(self._file, self._record(), backwards=backwards)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, nullcontext, suppress
-from itertools import groupby, islice
+from itertools import batched, groupby
 from pathlib import Path
 
 from sayso.errors import SaysoError
@@ -67,10 +67,10 @@ def apply_changes(
         _make_durable(done)
 
 
-def _with_copies_ready(steps: Sequence[Step], blobs: Blobs) -> Generator[Step, None, None]:
+def _with_copies_ready(steps: Sequence[Step], blobs: Blobs) -> Generator[Step]:
     """Files that follow one another are copied in batches. A folder or a move ends a batch."""
     for plain, run in groupby(steps, lambda x: isinstance(x, FileChangeStep) and x.only_about_files):
-        while batch := list(islice(run, SYNCED_TOGETHER)):
+        for batch in batched(run, SYNCED_TOGETHER, strict=False):
             files = [x for x in batch if isinstance(x, FileChangeStep) and plain and len(batch) > 1]
             with FileChangeStep.copied_together(files, blobs) if files else nullcontext():
                 yield from batch
@@ -83,7 +83,7 @@ def _take_back(done: Sequence[Change], blobs: Blobs, cause: Exception) -> None:
         try:
             step.check_copies(blobs, set())
             step.apply(blobs, [])
-        except (OSError, SaysoError):
+        except OSError, SaysoError:
             left.append(spelled(step.paths[0]))
     if left:
         more = f" and {len(left) - 5:,} more" if len(left) > 5 else ""
@@ -115,7 +115,7 @@ def changes_made(changes: Sequence[Change], blobs: Blobs | None = None) -> tuple
                 made.add(index)
             else:
                 waiting.add(step.paths, with_content=step.replaces_content)
-    except (OSError, ToolError):
+    except OSError, ToolError:
         return None
     return tuple(change for index, change in enumerate(changes) if index in made)
 

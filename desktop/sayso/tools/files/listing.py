@@ -88,6 +88,6 @@ def _row(path: str, context: CallContext) -> str:
             case "special":
                 return f"{name}\tnot a regular file"
         day = time.strftime("%Y-%m-%d", time.localtime(info.st_mtime))
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         return name
     return f"{name}\t{size_text(info.st_size)}\t{day}"

@@ -53,13 +53,13 @@ def read_picture(file: BinaryIO) -> Picture:
         image, (width, height) = _redrawn(picture)
     except PIL.Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, SyntaxError, ValueError, EOFError):
+    except OSError, SyntaxError, ValueError, EOFError:
         raise Unreadable("damaged", "the image is cut short or corrupt.") from None
     scaled = f", scaled down to {width:,} × {height:,}" if is_large else ""
     return Picture(image, f"{description}{scaled}{', first frame only' * is_animated}")
 
 
-def _redrawn(source: "PIL.Image.Image") -> tuple[Image, tuple[int, int]]:
+def _redrawn(source: PIL.Image.Image) -> tuple[Image, tuple[int, int]]:
     import PIL.Image
     from PIL import ImageOps
 

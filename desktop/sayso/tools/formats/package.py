@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple, TypeAlias
+from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote
 
 from lxml import etree
@@ -16,7 +16,7 @@ UNPACKED_LIMIT = 1_000_000_000  # all parts together
 TREE_LIMIT = 100_000_000  # one part that is held as a tree, which takes some ten times as much
 _MOST_PACKED = 500  # real XML shrinks some twentyfold; a zip bomb a thousandfold
 
-Element: TypeAlias = etree._Element
+type Element = etree._Element
 
 
 class Link(NamedTuple):
@@ -29,9 +29,9 @@ class Link(NamedTuple):
 def damage_explained() -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):
+    except zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError:
         raise corrupt() from None
-    except (etree.LxmlError, LookupError, ValueError, OverflowError):
+    except etree.LxmlError, LookupError, ValueError, OverflowError:
         raise Unreadable("damaged", "a part of it is missing or malformed. Save it again.") from None
 
 

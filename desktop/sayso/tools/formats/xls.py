@@ -45,7 +45,7 @@ def read_compound(data: bytes, check: Check) -> Document:
     return Document(tuple(sheets.parts))
 
 
-def _rows(sheet: "Sheet", showers: Mapping[int, Show]) -> Iterator[Row]:
+def _rows(sheet: Sheet, showers: Mapping[int, Show]) -> Iterator[Row]:
     import xlrd
 
     for index in range(sheet.nrows):

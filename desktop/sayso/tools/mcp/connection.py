@@ -153,7 +153,7 @@ class Connection:
                         pass
             except SubscriptionLost:
                 pass
-            except (MCPError, OAuthError, TimeoutError):
+            except MCPError, OAuthError, TimeoutError:
                 return
             await asyncio.sleep(5)
             self._on_news()

@@ -71,7 +71,7 @@ def _read_bytes(encoded: str, media_type: str) -> str | Image | None:
         if media_type in _IMAGE_TYPES:
             return Image(media_type, content) if content else None
         return None if b"\0" in content or media_type.startswith("audio/") else content.decode("utf-8-sig")
-    except (binascii.Error, ValueError):
+    except binascii.Error, ValueError:
         return None
 
 

@@ -39,7 +39,7 @@ class Entry:
     def name(self) -> str:
         return self.server.name
 
-    def starting_in(self, folder: Path) -> "Entry":
+    def starting_in(self, folder: Path) -> Entry:
         """With `folder` as the place that its relative paths start from."""
         return Entry(
             replace(self.server, cwd=str(folder / os.path.expanduser(self.server.cwd))),

@@ -1,7 +1,5 @@
 """Keeping one server connected: starting, following its lists, reconnecting and stopping."""
 
-from __future__ import annotations
-
 import asyncio
 import contextvars
 import re
@@ -11,7 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
 from sayso.errors import SaysoError
 from sayso.settings.servers import Era, Launch, Server
@@ -25,7 +23,6 @@ if TYPE_CHECKING:
     from sayso.tools.mcp.connection import Connection
     from sayso.tools.mcp.sign_in import OpenUrl, SignIn, TokenStore
 
-T = TypeVar("T")
 State = Literal[
     "off", "unconfirmed", "invalid", "starting", "ready", "reconnecting", "needs_sign_in", "failed"
 ]
@@ -150,7 +147,7 @@ class Link:
             raise SaysoError(f"The server {self.server.name} is not available. {self.problem}".strip())
         return self._connection
 
-    async def request(self, send: Callable[[Connection], Awaitable[T]]) -> T:
+    async def request[T](self, send: Callable[[Connection], Awaitable[T]]) -> T:
         """For what is no tool call. Raises SaysoError."""
         connection = await self.connection()
         try:

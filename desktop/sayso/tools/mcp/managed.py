@@ -1,7 +1,5 @@
 """One configured server: its state, tools, prompts and resources."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence

@@ -146,7 +146,7 @@ async def _end(spawning: asyncio.Task[tuple[asyncio.SubprocessTransport, Process
 
 
 @asynccontextmanager
-async def _guard() -> AsyncIterator[Callable[["subprocess.Popen[bytes]"], object]]:
+async def _guard() -> AsyncIterator[Callable[[subprocess.Popen[bytes]], object]]:
     """Yields a function that ties a process and its descendants to Sayso's own life."""
     if sys.platform == "win32":
         from sayso.tools.shell.windows_job import Job

@@ -3,15 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 from msgspec.structs import replace
 
 from sayso.errors import SaysoError
 from sayso.settings.keys import Keys
 from sayso.settings.servers import Launch, Server
-
-Entry = TypeVar("Entry", bound=Launch)
 
 STORE_KEY = "oauth:store"  # of the file that holds its OAuth tokens
 
@@ -94,7 +91,7 @@ def split_secrets(server: Server) -> tuple[Server, dict[str, str]]:
 
     cleaned = replace(
         server,
-        args=tuple(map(argument, ("", *server.args), server.args)),
+        args=tuple(map(argument, ("", *server.args), server.args, strict=False)),
         env={name: field(name, text, sounds_secret(name)) for name, text in server.env.items()},
         url=search("address", server.url),
         headers={name: header(name, text) for name, text in server.headers.items()},
@@ -154,7 +151,7 @@ class Secrets:
         return rewritten(launch, lambda text: _PLACEHOLDER.sub(look_up, text))
 
 
-def rewritten(launch: Entry, change: Callable[[str], str]) -> Entry:
+def rewritten[Entry: Launch](launch: Entry, change: Callable[[str], str]) -> Entry:
     return replace(
         launch,
         command=change(launch.command),

@@ -1,7 +1,5 @@
 """The MCP servers of the settings and of --mcp-config, as a source of tools and slash commands."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence

@@ -17,7 +17,7 @@ OpenUrl = Callable[[str], Awaitable[object]]
 
 class SignIn:
     def __init__(
-        self, name: str, launch: Launch, tokens: "TokenStore", questions: Questions, open_url: OpenUrl | None
+        self, name: str, launch: Launch, tokens: TokenStore, questions: Questions, open_url: OpenUrl | None
     ) -> None:
         self._open_url = open_url  # given while the user is signing in
         self._name = name

@@ -25,11 +25,11 @@ _HELD_BACK_QUESTION = "input_value={'resultType':'input_req"
 class Owner(Protocol):
     link: Link
 
-    def tool(self, name: str) -> "RemoteTool | None": ...
+    def tool(self, name: str) -> RemoteTool | None: ...
 
-    async def acknowledge(self, tools: "Sequence[RemoteTool]") -> None: ...
+    async def acknowledge(self, tools: Sequence[RemoteTool]) -> None: ...
 
-    async def connection_for(self, tool: str) -> "Connection": ...
+    async def connection_for(self, tool: str) -> Connection: ...
 
     async def note_era(self, tool: str, era: Era) -> bool: ...
 
@@ -134,7 +134,7 @@ class RemoteTool(Tool):
         except TimeoutError:
             raise OutcomeUnknown(f"{self.provider} gave no answer or progress for {seconds:g} s.") from None
 
-    def _current(self) -> "RemoteTool":
+    def _current(self) -> RemoteTool:
         """A call may wait for approval while the server's list changes."""
         now = self._owner.tool(self.definition.name)
         if now is None or not now.enabled:

@@ -51,7 +51,7 @@ class _Pipes(_Stream):
             raise StopAsyncIteration
         try:
             return SessionMessage(types.jsonrpc_message_adapter.validate_python(_decode(line), by_name=False))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return ValueError(line.decode(errors="replace"))
 
 

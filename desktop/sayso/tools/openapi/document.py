@@ -126,6 +126,6 @@ def _target(document: Json, reference: str) -> Any:
     try:
         for part in unquote(reference[2:]).split("/"):
             node = node[int(part) if isinstance(node, list) else part.replace("~1", "/").replace("~0", "~")]
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise Broken(f"it refers to {shorten(reference, 120)}, which the document lacks") from None
     return node

@@ -54,7 +54,7 @@ class Source:
         except SyntaxError as error:
             place = f"Line {error.lineno}: {(error.text or '').strip()[:200]}\n" if error.lineno else ""
             raise ToolError(f"{place}SyntaxError: {error.msg}\nNothing ran.") from None
-        except (ValueError, RecursionError, MemoryError):
+        except ValueError, RecursionError, MemoryError:
             raise ToolError("The script is nested too deeply, or holds a null character.") from None
         self.text = text
         self._bytes = text.encode()

@@ -144,7 +144,7 @@ class Matcher:
             for start, end, found, reach in self._spans(block):
                 if not (block.unfinished and reach == end and found > end - _OVERLAP):  # the next piece tells
                     yield start, end, found
-        except (TimeoutError, MemoryError):
+        except TimeoutError, MemoryError:
             raise OutOfTime("Stopped, since the pattern is too slow (avoid nested repeats)") from None
 
     def _spans(self, block: _Block) -> Iterator[tuple[int, int, int, int]]:
@@ -175,7 +175,7 @@ class Matcher:
                     yield start, start + len(line), start + match.start(), start + match.end()
                 start += len(line) + 1
 
-    def _search(self, text: str, start: int, end: int) -> "regex.Match[str] | None":
+    def _search(self, text: str, start: int, end: int) -> regex.Match[str] | None:
         self.check_time()
         return self._pattern.search(text, start, end, concurrent=True, timeout=MATCH_SECONDS)
 

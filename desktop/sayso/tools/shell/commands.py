@@ -31,7 +31,7 @@ class RunCommand(Tool):
         self._parts = settings, folders, environment
         self._runner: Runner | None = None
 
-    async def runner(self) -> "Runner":
+    async def runner(self) -> Runner:
         if self._runner is None:
             runner = await asyncio.to_thread(_new_runner, *self._parts)
             self._runner = self._runner or runner
@@ -62,7 +62,7 @@ class Commands:
         return await (await self._tools[0].runner()).why_no_sandbox(workspace)
 
 
-def _new_runner(settings: SettingsFile, folders: Folders, environment: Mapping[str, str]) -> "Runner":
+def _new_runner(settings: SettingsFile, folders: Folders, environment: Mapping[str, str]) -> Runner:
     from sayso.tools.login_path import login_path
     from sayso.tools.shell.environment import unconfined_variables
     from sayso.tools.shell.runner import Runner

@@ -93,7 +93,7 @@ def _plain(text: str) -> str:
 
 
 def follow(
-    process: "subprocess.Popen[bytes]",
+    process: subprocess.Popen[bytes],
     audience: Audience,
     *,
     seconds: float,
@@ -127,7 +127,7 @@ def follow(
     return Ending(output.text(), process.returncode, exceeded)
 
 
-def _ends_within_tick(process: "subprocess.Popen[bytes]", output: Output) -> bool:
+def _ends_within_tick(process: subprocess.Popen[bytes], output: Output) -> bool:
     if output.reader.is_alive():
         output.reader.join(_TICK)  # wakes at once, where `wait` would poll
     else:
@@ -137,7 +137,7 @@ def _ends_within_tick(process: "subprocess.Popen[bytes]", output: Output) -> boo
 
 
 @contextmanager
-def guardian(script: str, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
+def guardian(script: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
     """A POSIX shell that tidies up once its stdin closes, which Sayso's death brings about too."""
     with subprocess.Popen(
         ["/bin/sh", "-c", script, "sayso-guardian", *arguments],

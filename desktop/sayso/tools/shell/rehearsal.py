@@ -44,7 +44,7 @@ def recall(memo: str, context: CallContext) -> Rehearsed | None:
     try:
         rehearsed = msgspec.json.decode(context.blobs.path(memo).read_bytes(), type=Rehearsed)
         return rehearsed if still_apply(rehearsed.changes) else None
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return None
 
 

@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -25,7 +25,6 @@ from sayso.tools.threads import in_thread
 if TYPE_CHECKING:
     from sayso.tools.shell.sandbox import Sandbox
 
-T = TypeVar("T")
 
 _LONGEST_COMMAND = 30_000 if sys.platform == "win32" else 120_000  # bytes; the system takes little more
 _UNCONFINED = (
@@ -50,7 +49,7 @@ class Runner:
         found = await self._sandbox(workspace)
         return found if isinstance(found, str) else ""
 
-    async def _sandbox(self, workspace: str) -> "Sandbox | str":
+    async def _sandbox(self, workspace: str) -> Sandbox | str:
         if sys.platform != "linux":
             return "Sayso has one only on Linux"
         shell = self._settings.read().shell
@@ -113,7 +112,7 @@ def _checked(command: str) -> str:
     return command
 
 
-async def _streaming(message: str, work: Callable[[Audience], T], context: CallContext) -> T:
+async def _streaming[T](message: str, work: Callable[[Audience], T], context: CallContext) -> T:
     loop = asyncio.get_running_loop()
 
     def show(output: str) -> None:

@@ -152,7 +152,7 @@ def _supervise(scratch: Scratch, first_pid: int, limits: Shell, audience: Audien
     return replace(ending, exceeded=disk_limit) if not ending.exceeded and scratch.is_full() else ending
 
 
-def _end(process: "subprocess.Popen[bytes]", first_pid: int) -> None:
+def _end(process: subprocess.Popen[bytes], first_pid: int) -> None:
     """bubblewrap outlasts the first process, which outlasts the rest, so waiting for it waits for all."""
     if process.poll() is None:
         with suppress(ProcessLookupError):

@@ -27,7 +27,7 @@ class NoStart(ToolError):
 @dataclass(frozen=True, slots=True)
 class Scratch:
     path: str  # as Sayso reaches it
-    process: "subprocess.Popen[bytes]"  # waits for `proceed`, and then becomes the sandbox
+    process: subprocess.Popen[bytes]  # waits for `proceed`, and then becomes the sandbox
     is_full: Callable[[], bool]
 
 
@@ -82,7 +82,7 @@ def _space_used(folder: str) -> int:
 @contextmanager
 def _held(
     outer: list[str], sandbox: list[str], descriptors: Sequence[int]
-) -> Iterator[tuple["subprocess.Popen[bytes]", int]]:
+) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
     with subprocess.Popen(
         [*outer, "/bin/sh", "-c", _HOLD, "sh", *sandbox],
         bufsize=0,
@@ -100,7 +100,7 @@ def _held(
             process.kill()
 
 
-def await_ready(process: "subprocess.Popen[bytes]") -> int:
+def await_ready(process: subprocess.Popen[bytes]) -> int:
     """Each stage prints its process id and waits, so none goes on once Sayso is dead."""
     assert process.stdout is not None
     said = b""
@@ -111,6 +111,6 @@ def await_ready(process: "subprocess.Popen[bytes]") -> int:
     raise NoStart(said.decode(errors="replace").strip() or "bubblewrap ended without a word")
 
 
-def proceed(process: "subprocess.Popen[bytes]") -> None:
+def proceed(process: subprocess.Popen[bytes]) -> None:
     assert process.stdin is not None
     process.stdin.write(b"\n")

@@ -65,7 +65,7 @@ def run_unconfined(
 
 def _spawn(
     words: list[str], workspace: str, variables: dict[str, str], **options: Any
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
             words,

@@ -28,7 +28,7 @@ class Job:
         if not self._kernel.SetInformationJobObject(self._handle, _EXTENDED_LIMITS, limits, len(limits)):
             raise ctypes.WinError(ctypes.get_last_error())
 
-    def adopt(self, process: "subprocess.Popen[bytes]") -> None:
+    def adopt(self, process: subprocess.Popen[bytes]) -> None:
         """It was started suspended, so that it has no children yet."""
         handle = wintypes.HANDLE(self._kernel.OpenProcess(_ADOPT_ACCESS, False, process.pid))
         try:
@@ -45,7 +45,7 @@ class Job:
         self._kernel.TerminateJobObject(self._handle, 1)
         return False
 
-    def __enter__(self) -> "Job":
+    def __enter__(self) -> Job:
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -68,7 +68,7 @@ def parse_address(text: str) -> Address:
 
     try:
         url = make_url(text.strip())
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise SaysoError(f"That is not a database URL. Write it like {_EXAMPLES}.") from None
     kind = url.get_backend_name().lower()
     if kind == "sqlite":

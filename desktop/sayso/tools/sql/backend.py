@@ -41,7 +41,7 @@ class Request:
     bindings: Sequence[Json] = ({},)  # the statement runs once for each
 
     @classmethod
-    def of(cls, sql: str, parameters: Json | list[Json] | None) -> "Request":
+    def of(cls, sql: str, parameters: Json | list[Json] | None) -> Request:
         if len(sql) > MAX_SQL_LENGTH:
             raise ToolError(f"The SQL is over {MAX_SQL_LENGTH:,} characters. Pass the rows as parameters.")
         if "\0" in sql:
@@ -59,7 +59,7 @@ def _bound(value: Any) -> Any:
         return msgspec.json.encode(value).decode()
     try:
         return bytes.fromhex(value[BLOB]) if BLOB in value else Decimal(str(value[DECIMAL]))
-    except (TypeError, ValueError, ArithmeticError):
+    except TypeError, ValueError, ArithmeticError:
         raise ToolError(f'"{BLOB}" takes hex digits, and "{DECIMAL}" a number.') from None
 
 

@@ -166,7 +166,7 @@ def _pair(old: Any, new: Any) -> tuple[Cell, Cell]:
     """Long texts are shown from where they start to differ."""
     start = 0
     if isinstance(old, str) and isinstance(new, str) and max(len(old), len(new)) > CELL_LENGTH:
-        alike = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
+        alike = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new, strict=False)))
         start = max(alike - 40, 0)
     before, after = _shown(old, start), _shown(new, start)
     if str(before) == str(after) and type(old) is not type(new):

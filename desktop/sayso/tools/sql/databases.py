@@ -38,7 +38,7 @@ class Databases:
             self._offered[setup] = self._make(setup)
         return self._offered[setup]
 
-    def link(self, name: str) -> "Link":
+    def link(self, name: str) -> Link:
         """To a database in the settings."""
         from sayso.tools.sql.link import Link
 

@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 import msgspec
@@ -44,11 +44,11 @@ class Pin:
     clock: float | None  # None: the real one
 
     @classmethod
-    def new(cls) -> "Pin":
+    def new(cls) -> Pin:
         return cls(os.urandom(16).hex(), time.time())
 
     @classmethod
-    def from_memo(cls, memo: str) -> "Pin":
+    def from_memo(cls, memo: str) -> Pin:
         return msgspec.json.decode(memo, type=cls)
 
     @property
@@ -56,7 +56,7 @@ class Pin:
         return msgspec.json.encode(self).decode()
 
     @property
-    def with_real_clock(self) -> "Pin":
+    def with_real_clock(self) -> Pin:
         return Pin(self.seed, None)
 
     @property
@@ -104,7 +104,7 @@ class Effect:
     def fingerprint(self) -> str:
         return digest([self.unseen, self.undoable, [table.fingerprint for table in self.tables]])
 
-    def same_but_for_time(self, later: "Effect", seconds: float) -> bool:
+    def same_but_for_time(self, later: Effect, seconds: float) -> bool:
         if self.unseen != later.unseen or _outline(self) != _outline(later):
             return False
         for first, second in zip(self.tables, later.tables, strict=True):
@@ -115,8 +115,8 @@ class Effect:
 
 
 def digest(items: Iterable[Any]) -> str:
-    hasher, remaining = hashlib.sha256(), iter(items)
-    while chunk := list(islice(remaining, 2000)):  # in pieces, since encoding holds the GIL
+    hasher = hashlib.sha256()
+    for chunk in batched(items, 2000, strict=False):  # in pieces, since encoding holds the GIL
         hasher.update(msgspec.msgpack.encode(chunk))
     return hasher.hexdigest()[:32]
 

@@ -4,9 +4,6 @@ import asyncio
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class Job:
@@ -39,7 +36,7 @@ class Jobs:
     def __init__(self) -> None:
         self._endings: set[asyncio.Task[None]] = set()
 
-    async def run(self, work: Callable[[Job], T]) -> T:
+    async def run[T](self, work: Callable[[Job], T]) -> T:
         """When cancelled it returns at once, and the work is wound up behind it."""
         job = Job()
         running = asyncio.get_running_loop().run_in_executor(None, work, job)
@@ -57,7 +54,7 @@ class Jobs:
         await asyncio.gather(*self._endings)
 
 
-async def _wind_up(job: Job, running: "asyncio.Future[T]") -> None:
+async def _wind_up[T](job: Job, running: asyncio.Future[T]) -> None:
     while not running.done():  # an interrupt is lost if it falls between two statements
         await asyncio.to_thread(job.interrupt)
         await asyncio.wait([running], timeout=0.1)

@@ -70,11 +70,11 @@ class Shelf:
         )
         await self._forget_unused(before.databases)
 
-    async def suggest(self, arguments: Json, options: RunOptions) -> "list[Suggestion]":
+    async def suggest(self, arguments: Json, options: RunOptions) -> list[Suggestion]:
         """Parameters for the query in the arguments of a sql_query call."""
         link = self._link(arguments["database"], options)
 
-        def read(job: Job) -> "list[Suggestion]":
+        def read(job: Job) -> list[Suggestion]:
             from sayso.tools.sql.drafts import suggest
 
             return suggest(arguments["sql"], link.dialect, arguments.get("parameters") or {})
@@ -86,7 +86,7 @@ class Shelf:
         name: str,
         description: str,
         arguments: Json,
-        chosen: "Sequence[Suggestion]",
+        chosen: Sequence[Suggestion],
         options: RunOptions,
     ) -> Table:
         """Try the query with the chosen suggestions' examples, save it, and return what it found.

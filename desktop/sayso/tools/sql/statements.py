@@ -41,7 +41,7 @@ def parse(sql: str, dialect: str) -> tuple[exp.Expr, ...] | None:
         sql = _REPLACE_INTO.sub(r"\1 INSERT OR ", sql)
     try:
         return tuple(x for x in sqlglot.parse(sql, dialect) if x and not isinstance(x, exp.Semicolon))
-    except (SqlglotError, RecursionError):
+    except SqlglotError, RecursionError:
         return None
 
 

@@ -1,7 +1,5 @@
 """One HTTP request and its response, bounded in size and time: no redirects, cookies or retries."""
 
-from __future__ import annotations
-
 import asyncio
 import io
 import ipaddress
@@ -129,7 +127,7 @@ class Http:
 
         try:
             transport = await asyncio.to_thread(httpx2.AsyncHTTPTransport, proxy=proxy or None)
-        except (ImportError, ValueError, httpx2.InvalidURL):
+        except ImportError, ValueError, httpx2.InvalidURL:
             raise ToolError("This computer's proxy setting cannot be used. Set an HTTP proxy.") from None
         return self._transports.setdefault(proxy, transport)
 

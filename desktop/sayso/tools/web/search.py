@@ -81,7 +81,7 @@ class WebSearch(Tool):
             raise ToolError(f"{server} answered {response.status_text}. Check searxng_url in the settings.")
         try:
             return msgspec.json.decode(response.body, type=_SearxngReply).results
-        except (msgspec.MsgspecError, ValueError, RecursionError):
+        except msgspec.MsgspecError, ValueError, RecursionError:
             raise ToolError(f"{server} sent no search results. Check searxng_url in the settings.") from None
 
 

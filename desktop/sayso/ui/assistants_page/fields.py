@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar, get_args, get_type_hints
+from typing import get_args, get_type_hints
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
@@ -19,11 +19,10 @@ from sayso.ui.form_dialog import titled
 from sayso.ui.page_parts import line_edit
 from sayso.ui.theme import Theme
 
-Value = TypeVar("Value")
 _EFFORTS = get_args(get_args(get_type_hints(ModelChoice)["reasoning_effort"])[0])
 
 
-class Field(QWidget, Generic[Value]):
+class Field[Value](QWidget):
     changed = Signal()
 
     def value(self) -> Value:
@@ -62,7 +61,7 @@ class Number(QLineEdit):
         )
 
 
-class Rows(Field[tuple[Value, ...]], Generic[Value]):
+class Rows[Value](Field[tuple[Value, ...]]):
     """Any number of fields of one kind. A row that equals `blank` is left out."""
 
     def __init__(

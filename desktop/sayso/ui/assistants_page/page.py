@@ -38,7 +38,7 @@ def build_assistants_page(
     skills: Skills,
     memories: Memories,
     options: Callable[[], RunOptions],
-) -> "AssistantsPage":
+) -> AssistantsPage:
     async def connected_tools() -> list[Option]:
         tools, _ = await outfitter.searchable(options())
         return [Option(tool.name, tool.name) for tool in tools]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -36,10 +36,8 @@ from sayso.ui.page_parts import (
 )
 from sayso.ui.theme import Theme
 
-Thing = TypeVar("Thing", Assistant, Recipe)
 
-
-class Form(Field[Thing], Generic[Thing]):
+class Form[Thing: (Assistant, Recipe)](Field[Thing]):
     def checked(self) -> Thing:
         """Its value, if that is fit to be saved."""
         raise NotImplementedError
@@ -57,13 +55,13 @@ class Form(Field[Thing], Generic[Thing]):
 
 
 @dataclass(frozen=True)
-class _Row(Generic[Thing]):
+class _Row[Thing: (Assistant, Recipe)]:
     key: str
     item: Thing
     standing: Literal["built in", "changed", "own", "new"]  # changed: the user's, over a built-in one
 
 
-class _Editor(Draft, Generic[Thing]):
+class _Editor[Thing: (Assistant, Recipe)](Draft):
     def __init__(self, row: _Row[Thing], form: Form[Thing], jobs: PageJobs) -> None:
         super().__init__()
         self.original = row
@@ -96,13 +94,13 @@ class _Editor(Draft, Generic[Thing]):
             self.jobs.status.hide()
 
 
-def require_free(shelf: Shelf[Thing], name: str) -> None:
+def require_free[Thing: (Assistant, Recipe)](shelf: Shelf[Thing], name: str) -> None:
     """Saving under a built-in name would take that one's place unnoticed."""
     if shelf.find(name):
         raise SaysoError(f"There is already one named {name}. Choose another name.")
 
 
-class Section(QWidget, Generic[Thing]):
+class Section[Thing: (Assistant, Recipe)](QWidget):
     renamed = Signal(str, str)
 
     def __init__(

@@ -94,7 +94,7 @@ class Setup(QWidget):
             labels = [x.model + f" at {urlsplit(x.base_url).netloc} ({x.api})" * namesakes for x in sides]
         if len(set(labels)) < len(labels):
             raise SaysoError("Both sides of the comparison are the same. Choose two that differ.")
-        return Design([*map(Variant, labels, sides)], self.repeats.value(), self._judge.value())
+        return Design([*map(Variant, labels, sides, strict=True)], self.repeats.value(), self._judge.value())
 
     def _show_second(self) -> None:
         for name, part in self._second.items():

@@ -304,7 +304,7 @@ def _in_format(text: str, name: object) -> str:
         try:
             moment = datetime.fromisoformat(text.strip())
             return (moment if moment.tzinfo else moment.astimezone()).isoformat()
-        except (ValueError, OverflowError, OSError):
+        except ValueError, OverflowError, OSError:
             raise ValueError("Enter a date and time, such as 2030-01-31 14:30.") from None
     if name == "uri" and (not urlsplit(text).scheme or " " in text):
         raise ValueError("Enter a full address, such as https://example.com.")

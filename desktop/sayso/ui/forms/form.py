@@ -1,7 +1,5 @@
 """An object's properties as a form. Objects and lists inside it are forms too."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -56,7 +56,7 @@ def build_memory_page(
     jobs: Jobs,
     options: Callable[[], RunOptions],
     open_conversation: Callable[[str], object],
-) -> "MemoryPage":
+) -> MemoryPage:
     def scopes() -> list[str]:
         named = (scope_of("assistant", None, each.item.name) for each in assistants.all())
         return [scope_of("workspace", options().workspace, ""), *named]

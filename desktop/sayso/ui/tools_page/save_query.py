@@ -31,7 +31,7 @@ _TYPES: dict[ParameterType, tuple[str, type]] = {
 
 
 class _ParameterRow:
-    def __init__(self, suggestion: "Suggestion") -> None:
+    def __init__(self, suggestion: Suggestion) -> None:
         self._suggestion = suggestion
         parameter = suggestion.parameter
         self.wanted = check_box(shorten(repr(suggestion.example), 22), checked=True)
@@ -48,7 +48,7 @@ class _ParameterRow:
         for cell in self.cells[1:]:
             self.wanted.toggled.connect(cell.setEnabled)
 
-    def chosen(self) -> "Suggestion":
+    def chosen(self) -> Suggestion:
         parameter = Parameter(
             self._name.text().strip(), self._type.currentData(), self._description.text().strip()
         )

@@ -1,7 +1,5 @@
 """What the trace's buttons do. Each dialog is imported when it is first wanted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -76,7 +76,7 @@ def headline(step: Step) -> str:
 def indented(text: str) -> str:
     try:
         return msgspec.json.format(text, indent=2)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return text  # a model's arguments need not be JSON
 
 

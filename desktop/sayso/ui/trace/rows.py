@@ -1,7 +1,5 @@
 """The rows of the waterfall, kept up to date without going through old steps again."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

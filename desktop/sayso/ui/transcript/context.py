@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
@@ -17,7 +16,6 @@ from sayso.ui.theme import Theme
 from sayso.ui.transcript.outlets import Outlets
 
 GAP = 9  # below each row
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class RowContext:
     def theme(self) -> Theme:
         return self.renderer.theme
 
-    def off_thread(
+    def off_thread[T](
         self, widget: QWidget, doing: str, work: Callable[[], T], then: Callable[[T], object]
     ) -> None:
         """`then` is left out if `widget` has scrolled away meanwhile. `doing` completes "Could not …"."""

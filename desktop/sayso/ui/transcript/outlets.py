@@ -1,7 +1,5 @@
 """What a transcript needs from the rest of Sayso. Without a part, it leaves out the actions that use it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

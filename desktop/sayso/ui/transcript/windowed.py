@@ -1,7 +1,5 @@
 """A scrolling column that builds widgets only for the rows in view."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from itertools import accumulate
 from operator import attrgetter

@@ -97,6 +97,6 @@ def numbered(request: Request) -> tuple[str, list[list[Any]]]:
 
 def streamed(
     cursor: psycopg.Cursor[tuple[Any, ...]], sql: str, values: list[Any]
-) -> Generator[tuple[Any, ...], None, None]:
+) -> Generator[tuple[Any, ...]]:
     """Rows as they arrive. Sent this way, the server refuses a text with a second statement."""
     yield from cursor.stream(sql, values, size=500 if psycopg.capabilities.has_stream_chunked() else 1)

@@ -176,7 +176,7 @@ class PostgresTrial:
                 masked[index] = AUTOMATIC
         return tuple(masked)
 
-    def _results(self, cursor: psycopg.Cursor[Values], sql: str) -> Generator[Values, None, None]:
+    def _results(self, cursor: psycopg.Cursor[Values], sql: str) -> Generator[Values]:
         if len(self._bindings) == 1:
             yield from streamed(cursor, sql, self._bindings[0])
             return

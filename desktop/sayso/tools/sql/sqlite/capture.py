@@ -88,7 +88,7 @@ class Capture:
             self._count += 1
             if self._count % _SAMPLE == 1 or self._count > MAX_CHANGED_ROWS:
                 self._weigh(table, update)
-        except (UnicodeDecodeError, KeyError, IndexError, apsw.RangeError, apsw.SQLError):
+        except UnicodeDecodeError, KeyError, IndexError, apsw.RangeError, apsw.SQLError:
             self.gaps[name] = _UNREADABLE.format(name)
 
     def _begin(self, name: str) -> _Touched | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import groupby, islice
+from itertools import batched, groupby
 from typing import Any
 
 import apsw
@@ -66,8 +66,7 @@ class Layout(Struct, frozen=True):
             return {self.key_of(values): values for values in found}
         select = self.select.replace("SELECT", f"SELECT {self.rowid},", 1)
         rows: dict[Any, Values] = {}
-        remaining = iter(keys)
-        while chunk := list(islice(remaining, 1000)):
+        for chunk in batched(keys, 1000, strict=False):
             query = f"{select} WHERE {self.rowid} IN ({','.join('?' * len(chunk))})"
             rows |= {row[0]: row[1:] for row in connection.execute(query, chunk)}
         return rows

@@ -32,7 +32,7 @@ class TableRecord(Struct):
     pieces: list[bytes]
 
     @classmethod
-    def of(cls, layout: Layout, rows: Sequence[Sequence[Any]]) -> "TableRecord":
+    def of(cls, layout: Layout, rows: Sequence[Sequence[Any]]) -> TableRecord:
         pieces = (rows[start : start + _PIECE] for start in range(0, len(rows), _PIECE))
         return cls(layout, [msgspec.msgpack.encode([row[:3] for row in piece]) for piece in pieces])
 
