@@ -20,6 +20,7 @@ from sayso.journal.state import Call
 from sayso.journal.values import CallStatus, Json, Preview
 from sayso.text import well_formed
 from sayso.tools.contract import CallContext, OutcomeUnknown, Result, Stale, Tool, ToolError
+from sayso.tools.threads import uncancelled
 
 _CHANGED = "This changed after it was shown, so nothing ran. Here is how it stands now."
 _REACHES_FURTHER = "Your edit affects something that the card did not show. Check it once more."
@@ -207,7 +208,7 @@ class Passage:
         # Local changes are quick and all-or-nothing, so Stop lets them finish and be recorded.
         execution = asyncio.create_task(self._execute(proposal))
         try:
-            return await asyncio.shield(execution)
+            return await uncancelled(execution)
         except asyncio.CancelledError:
             await execution
             raise

@@ -44,6 +44,7 @@ from sayso.tools.results import ReadResult
 from sayso.tools.shell.commands import Commands
 from sayso.tools.spreadsheet.tool import EditSpreadsheet
 from sayso.tools.sql.databases import Databases
+from sayso.tools.threads import uncancelled
 from sayso.tools.toolbox import FixedTools
 
 # A model that cannot be reached has not failed the task.
@@ -68,7 +69,7 @@ class TrialRunner:
         try:
             laying_out = asyncio.ensure_future(asyncio.to_thread(lay_out, stored, root))
             try:
-                scratch = await asyncio.shield(laying_out)
+                scratch = await uncancelled(laying_out)
             finally:
                 await asyncio.wait([laying_out])  # or it would write on after the clean-up
             return await self._run_in(scratch, log, stored, variant, judging)

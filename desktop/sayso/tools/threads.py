@@ -40,6 +40,12 @@ async def in_thread[T](work: Callable[[Watch], T]) -> T:
         watch.cancel()
 
 
+async def uncancelled[T](work: asyncio.Future[T]) -> T:
+    """For a caller that sees `work` out when cancelled. asyncio.shield would log its failure as well."""
+    await asyncio.wait([work])
+    return work.result()
+
+
 def explained(error: OSError) -> ToolError:
     name = f": {spelled(os.fsdecode(error.filename))}" if isinstance(error.filename, str | bytes) else "."
     return ToolError(f"{error.strerror or error}{name}")

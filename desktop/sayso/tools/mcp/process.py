@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from sayso.errors import SaysoError
 from sayso.tools.mcp.programs import Program
+from sayso.tools.threads import uncancelled
 
 MAX_MESSAGE = 64 << 20
 _MAX_LOG_LINE = 1 << 20
@@ -132,7 +133,7 @@ async def running(program: Program, log: Callable[[str], None]) -> AsyncIterator
             )
             # Cancelled halfway, asyncio would leave the server's own children and wait for them.
             stack.push_async_callback(_end, spawning := asyncio.create_task(spawn))
-            transport, process = await asyncio.shield(spawning)
+            transport, process = await uncancelled(spawning)
         except OSError as error:
             raise SaysoError(f"{program.command[0]} cannot be run: {error.strerror}.") from None
         adopt(transport.get_extra_info("subprocess"))

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from sayso.tools.threads import uncancelled
+
 
 class Job:
     def __init__(self) -> None:
@@ -41,7 +43,7 @@ class Jobs:
         job = Job()
         running = asyncio.get_running_loop().run_in_executor(None, work, job)
         try:
-            return await asyncio.shield(running)
+            return await uncancelled(running)
         except asyncio.CancelledError:
             job.cancelled = True
             ending = asyncio.create_task(_wind_up(job, running))
