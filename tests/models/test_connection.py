@@ -1,5 +1,6 @@
 import asyncio
 import json
+import sys
 from contextlib import asynccontextmanager
 
 import pytest
@@ -43,6 +44,17 @@ async def test_a_whole_reply_counts_though_the_server_then_hangs_up(chat, reply)
         ending = await chat.ask(base_url=address)
 
     assert (ending.status, ending.text) == ("answered", "Hello.")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it watches the selector loop's transport")
+async def test_a_slow_reply_gathers_in_the_socket_between_batches(chat, monkeypatch):
+    kind, paused = asyncio.selector_events._SelectorSocketTransport, []
+    pause = kind.pause_reading
+    monkeypatch.setattr(kind, "pause_reading", lambda self: (paused.append(self), pause(self)))
+    async with server_that_hangs_up_after(CHUNKED, *[framed(WORDS)] * 40, framed(WHOLE)) as address:
+        ending = await chat.ask(base_url=address)
+
+    assert (ending.text, bool(paused)) == ("Hello." * 41, True)
 
 
 async def test_the_end_of_a_slow_reply_is_not_lost_when_the_server_hangs_up(chat, monkeypatch):

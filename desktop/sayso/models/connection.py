@@ -4,7 +4,8 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from operator import attrgetter
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -21,8 +22,11 @@ from sayso.models.presets import Preset, is_loopback
 # A local model may take minutes over a long prompt before it sends anything.
 _TIMEOUT = httpx2.Timeout(600, connect=10).as_dict()
 _READ_AT_ONCE, _BUFFERED, _LONGEST_BATCH, _REST = 0.1, 0.001, 0.004, 0.04  # seconds
+_READABLE = 50  # events a second. Nobody reads along with a faster reply, so its rests grow, up to:
+_MOST_RESTS = 4
 _LONGEST_ERROR = 100_000
 _CHUNKS_AHEAD = 1_000
+_TRANSPORT = attrgetter("_stream._aiohttp_response.connection.transport")  # there is no public way to it
 MAX_EVENT_BYTES, MAX_REPLY_BYTES = 16 << 20, 256 << 20
 
 
@@ -36,9 +40,16 @@ class _Watched(httpx2.AsyncByteStream):
         self._chunks = aiter(stream)
         self._reading: asyncio.Task[None] | None = None
 
-    def read_ahead(self) -> None:
-        """For a reader that takes rests: aiohttp drops what is still unread when a server hangs up."""
+    async def rest(self, seconds: float) -> None:
+        """Meanwhile packets gather in the socket, where they wake nobody."""
+        # From now on it reads ahead, since aiohttp drops what is still unread when a server hangs up.
         self._reading = self._reading or asyncio.create_task(self._collect())
+        with ExitStack() as resuming:
+            with suppress(AttributeError):  # all has arrived, and the connection is given back
+                if seconds and (transport := _TRANSPORT(self._stream)).is_reading():
+                    transport.pause_reading()
+                    resuming.callback(transport.resume_reading)
+            await asyncio.sleep(seconds)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         in_event = in_reply = 0
@@ -197,13 +208,15 @@ class Connection:
 async def _read(stream: openai.AsyncStream[Any], source: _Watched, reader: StreamReader) -> None:
     """A long reply is read in batches: waking for each token costs more than the token does."""
     last = rested = None
+    began, events = time.monotonic(), 0
     async for event in stream:
         reader.feed(event)
-        now = time.monotonic()
+        now, events = time.monotonic(), events + 1
         rested = rested or now + _READ_AT_ONCE
         had_to_wait = last is not None and now - last > _BUFFERED
         if now - rested > (0 if had_to_wait else _LONGEST_BATCH):
-            source.read_ahead()
-            await asyncio.sleep(_REST if had_to_wait else 0)
+            rest = _REST * min(max(events / _READABLE / max(now - began, _BUFFERED), 1), _MOST_RESTS)
+            began, events = now, 0
+            await source.rest(rest if had_to_wait else 0)
             now = rested = time.monotonic()
         last = now
