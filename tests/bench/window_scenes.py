@@ -144,7 +144,7 @@ def history(app):
         window.until(lambda: window.conversations.items)
         pause(2)
         openings = []
-        for _ in range(5):
+        for _ in range(21):
             window.click("New conversation")
             pause(0.6)
             openings.append(timed(lambda: window.conversations.chosen.emit("long")))

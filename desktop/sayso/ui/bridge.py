@@ -19,8 +19,8 @@ from sayso.journal.store import ConversationInfo
 from sayso.journal.values import AnswerAction, Json, Offer, RunOptions
 
 # Streaming is shown as often as fits in this share of the time, within these seconds between frames.
-_SHARE = 0.04
-_SHORTEST_FRAME, _LONGEST_FRAME = 1 / 30, 1 / 9
+_SHARE = 0.02
+_SHORTEST_FRAME, _LONGEST_FRAME = 1 / 30, 1 / 6
 
 
 class Jobs(QObject):

@@ -9,7 +9,7 @@ import msgspec
 
 from sayso.journal import events as ev
 from sayso.journal.arguments import check_depth
-from sayso.journal.state import Step
+from sayso.journal.state import Run, Step
 from sayso.knowledge.citations import Citations
 from sayso.trace.figures import duration
 from sayso.ui.markdown.segments import Segment, Segmenter, whole_code
@@ -118,15 +118,20 @@ class StepRows:
         return Simple(16 * first.text.count("\n") + 50, build)
 
 
-class Folded(Row):
-    """A finished step that has not been on screen yet."""
+class Folded[Part: (Run, Step)](Row):
+    """An earlier run, or a finished step, that has not been on screen yet."""
 
-    __slots__ = ("_rows_of", "step")
+    __slots__ = ("_rows_of", "part")
+    folded = True
 
-    def __init__(self, step: Step, rows_of: Callable[[Step], StepRows]) -> None:
-        self.height = _guess_height(str(step.text)) + 44 * min(len(step.calls), 20)
-        self.step = step
-        self._rows_of = rows_of
+    def __init__(self, part: Part, rows_of: Callable[[Part], list[Row]]) -> None:
+        self.height = 70 + sum(map(_guess_step, part.steps)) if isinstance(part, Run) else _guess_step(part)
+        self.part: Part = part
+        self._rows_of: Callable[[Part], list[Row]] = rows_of
 
     def unfold(self) -> list[Row]:
-        return self._rows_of(self.step).current()
+        return self._rows_of(self.part)
+
+
+def _guess_step(step: Step) -> int:
+    return (_guess_height(step.finished.reply.text) if step.finished else 0) + 44 * min(len(step.calls), 20)

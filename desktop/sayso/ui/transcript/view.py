@@ -32,6 +32,10 @@ def _entries(run: Run) -> Sequence[_Entry]:
     return sorted(entries, key=attrgetter("seq"))
 
 
+def _parts(run: Run) -> list[_Part]:
+    return [run.started, *_entries(run), run]
+
+
 def _outermost(call: Call) -> Call:
     caller = call.caller or call.step.run.caller
     return _outermost(caller) if caller else call
@@ -55,7 +59,7 @@ class Transcript(WindowedView):
         self._part_index = 0
         self._end_length = 0
         self._live: dict[int, StepRows | list[Row]] = {}  # by the identity of their part
-        link.changed.connect(self._catch_up)
+        link.changed.connect(self._on_changed)
 
     def go_to_waiting(self) -> None:
         self._catch_up()
@@ -69,10 +73,11 @@ class Transcript(WindowedView):
 
     def _show_result(self, call: Call, words: str) -> None:
         outer = _outermost(call)
-        for index, row in enumerate(self.rows):
-            if isinstance(row, Folded) and row.step is outer.step:
-                self.rows[index : index + 1] = row.unfold()
-                break
+        for part in (outer.step.run, outer.step):
+            for index, row in enumerate(self.rows):
+                if isinstance(row, Folded) and row.part is part:
+                    self.rows[index : index + 1] = row.unfold()
+                    break
         holders = [
             x for x in self.rows if isinstance(x, OpeningRow) and (call in x.calls or outer in x.calls)
         ]
@@ -83,13 +88,18 @@ class Transcript(WindowedView):
     def showEvent(self, event: QShowEvent) -> None:
         self._catch_up()
 
-    def _catch_up(self) -> None:
+    def _on_changed(self) -> None:
+        self._catch_up(gradually=True)
+
+    def _catch_up(self, *, gradually: bool = False) -> None:
         runs = self._link.conversation.runs
         if not runs or not self.isVisible():
             return
-        parts: list[_Part] = []
-        for run in runs[self._run_index :]:
-            parts += (run.started, *_entries(run), run)
+        rows: list[Row] = []
+        if not self.rows:
+            self._run_index = len(runs) - 1
+            rows += (Folded(run, self._earlier_rows) for run in runs[:-1])
+        parts = [part for run in runs[self._run_index :] for part in _parts(run)]
         del parts[: self._part_index]
         last = runs[-1]
         self._run_index = len(runs) - 1
@@ -97,29 +107,36 @@ class Transcript(WindowedView):
         self._part_index = entries.index(last.steps[-1]) + 1 if last.steps else 0
         settled = len(parts) - (len(entries) + 2 - self._part_index)
 
+        rows += self._settled_rows(parts[:settled])
+        end = [row for part in parts[settled:] for row in self._rows(part)]
+        replaced, self._end_length = self._end_length, len(end)
+        self.replace_end(replaced, rows + end, gradually=gradually)
+
+    def _earlier_rows(self, run: Run) -> list[Row]:
+        return self._settled_rows(_parts(run))
+
+    def _settled_rows(self, parts: Sequence[_Part]) -> list[Row]:
         rows: list[Row] = []
-        for part in parts[:settled]:
+        for part in parts:
             if id(part) in self._live:
                 rows += self._rows(part)
                 del self._live[id(part)]
             elif isinstance(part, Step):
-                rows.append(Folded(part, self._step_rows))
+                rows.append(Folded(part, self._finished_rows))
             else:
                 rows += self._simple_rows(part)
-        end = [row for part in parts[settled:] for row in self._rows(part)]
-        replaced, self._end_length = self._end_length, len(end)
-        self.replace_end(replaced, rows + end)
+        return rows
 
     def _rows(self, part: _Part) -> list[Row]:
         if id(part) not in self._live:
             self._live[id(part)] = (
-                self._step_rows(part) if isinstance(part, Step) else self._simple_rows(part)
+                StepRows(part, self._context) if isinstance(part, Step) else self._simple_rows(part)
             )
         rows = self._live[id(part)]
         return rows.current() if isinstance(rows, StepRows) else rows
 
-    def _step_rows(self, step: Step) -> StepRows:
-        return StepRows(step, self._context)
+    def _finished_rows(self, step: Step) -> list[Row]:
+        return StepRows(step, self._context).current()
 
     def _simple_rows(self, part: ev.Event | Run) -> list[Row]:
         context = self._context

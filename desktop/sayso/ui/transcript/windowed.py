@@ -13,6 +13,7 @@ from sayso.ui.controls import COLUMN, SIDE, discard, restyle
 _EDGE = 16  # above the first row and below the last
 _BEYOND = 120  # while the keyboard is here, rows this near are built too, so that Tab can reach them
 _NESTING = 3
+_AT_THE_END = 4  # rows that are likely to be in view
 _BUTTON_ROW = 48  # the buttons under a field come into view with it
 _height = attrgetter("height")
 
@@ -37,6 +38,7 @@ class RowWidget(QWidget):
 
 class Row:
     __slots__ = ("height",)
+    folded = False
 
     def __init__(self, height: int) -> None:
         self.height = height  # a guess, until it has been on screen
@@ -62,6 +64,9 @@ class WindowedView(QAbstractScrollArea):
         self.rows: list[Row] = []
         self.following = True
         self._widgets: dict[Row, RowWidget] = {}
+        self._arrivals: list[Row] = []
+        self._next_turn = QTimer(self, singleShot=True, interval=0)
+        self._next_turn.timeout.connect(self._take_turn)
         self._top = 0
         self._offset = 0
         self._arranging = False
@@ -73,13 +78,26 @@ class WindowedView(QAbstractScrollArea):
         assert isinstance(app, QApplication)
         app.focusChanged.connect(self._on_focus_changed)
 
-    def replace_end(self, count: int, rows: list[Row]) -> None:
-        """Put `rows` in place of the last `count`, and bring every widget up to date."""
-        start = len(self.rows) - count
-        if self.rows[start:] != rows:
-            for row in (self._widgets.keys() & self.rows[start:]).difference(rows):
+    def replace_end(self, count: int, rows: list[Row], *, gradually: bool) -> None:
+        """Put `rows` in place of the last `count`, and bring every widget up to date.
+
+        `gradually`: each row that is added at the end is first built in a turn of its own.
+        """
+        start, self._arrivals = len(self.rows) - count, []
+        if (old := self.rows[start:]) != rows:
+            gone = (self._widgets.keys() & old).difference(rows)
+            for row in gone:
                 self._remove(row)
             self.rows[start:] = rows
+            if gradually and self.following and not gone:  # or a gap would be seen meanwhile
+                self._arrivals = [x for x in rows[-_AT_THE_END:] if not x.folded and x not in old]
+        self._take_turn()
+
+    def _take_turn(self) -> None:
+        if self._arrivals:
+            self._widget_of(self._arrivals.pop())
+            self._next_turn.start()
+            return
         for widget in self._widgets.values():
             widget.refresh()
         self._lay_out()
@@ -186,12 +204,7 @@ class WindowedView(QAbstractScrollArea):
             return row.height
         self._measured.add(row)
         width = min(COLUMN, self.width() - 2 * SIDE)
-        if (widget := self._widgets.get(row)) is None:
-            widget = self._widgets[row] = row.build()
-            widget.setParent(self.viewport())
-            widget.opened.connect(self._stay_put)
-            widget.focus_lost.connect(self.left)
-            widget.refresh()
+        widget = self._widget_of(row)
         if widget.width() != width or widget.isHidden():
             widget.resize(width, row.height)
             widget.show()
@@ -201,6 +214,16 @@ class WindowedView(QAbstractScrollArea):
             widget.heightForWidth(width) if widget.hasHeightForWidth() else widget.sizeHint().height()
         )
         return row.height
+
+    def _widget_of(self, row: Row) -> RowWidget:
+        """A new one is hidden until it is measured."""
+        if (widget := self._widgets.get(row)) is None:
+            widget = self._widgets[row] = row.build()
+            widget.setParent(self.viewport())
+            widget.opened.connect(self._stay_put)
+            widget.focus_lost.connect(self.left)
+            widget.refresh()
+        return widget
 
     def _place_widgets(self) -> None:
         top, offset = self._top, self._offset
