@@ -32,11 +32,11 @@ def test_cards_and_questions_survive(model, workspace, flags):
         calls(("write_file", {"path": "a", "content": "x"}), ("ask_user", {"question": "?"})), say("OK")
     )
     with JsonRun("run", "Go", *flags) as run:
-        question, card = run.until("question_asked"), run.until("approval_requested")
+        question, card = run.until_all("question_asked", "approval_requested")
         run.kill()
 
     with JsonRun("resume", run.conversation) as resumed:
-        assert (resumed.until("question_asked"), resumed.until("approval_requested")) == (question, card)
+        assert resumed.until_all("question_asked", "approval_requested") == (question, card)
         resumed.send("approve", call=card["call"])
         resumed.send("answer", id=question["id"], action="accept", content={"answer": "yes"})
         assert resumed.finish()[1] == 0

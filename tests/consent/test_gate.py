@@ -340,3 +340,14 @@ async def test_broken_settings_stop_the_run_and_keep_the_card(chat, model, works
     chat.session.resume()
     await chat.ending()
     assert chat.statuses == ["ok"]
+
+
+async def test_cards_come_in_the_order_of_the_calls_though_a_later_preview_is_quicker(chat, model, workspace):
+    (workspace / "long").write_text("".join(f"line {number}\n" for number in range(100_000)))
+    slow = ("edit_file", {"path": "long", "old": "line 5\n", "new": "five\n"})
+    model.script(calls(slow, *(("write_file", {"path": name, "content": "x"}) for name in "abc")))
+    chat.send()
+
+    waiting = await chat.cards(4)
+
+    assert [card.call for card in chat.told(ev.ApprovalRequested)] == [call.id for call in waiting]

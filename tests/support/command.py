@@ -25,11 +25,17 @@ class JsonRun:
         self.events = []
 
     def until(self, kind):
+        return self.until_all(kind)[0]
+
+    def until_all(self, *kinds):
+        """The next event of each kind, in whichever order they come."""
+        found = {}
         for line in self.process.stdout:
             self.events.append(event := json.loads(line))
-            if event["type"] == kind:
-                return event
-        raise AssertionError(f"it ended without {kind}: {self.events}")
+            found.setdefault(event["type"], event)
+            if found.keys() >= set(kinds):
+                return tuple(found[kind] for kind in kinds)
+        raise AssertionError(f"it ended without {kinds}: {self.events}")
 
     @property
     def conversation(self):

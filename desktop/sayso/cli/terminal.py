@@ -73,7 +73,7 @@ class Terminal:
             self._waiting = {call.id: call for call in self._shown} | self._waiting
             self._dialogue, self._shown = None, {}
             self._prompt_next()
-        elif self._shown and self._open_line is None:
+        elif self._shown and self._open_line is None and self._session.steerable:
             self._repeat_prompt()
 
     def begin(self) -> None:

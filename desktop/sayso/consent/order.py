@@ -1,9 +1,10 @@
 """Which of a step's calls must wait for which, in time that grows with their number."""
 
+import asyncio
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from sayso.journal.state import Call
 from sayso.tools.contract import Effect, Target
@@ -26,6 +27,13 @@ class Turn:
     order: Order | None = None  # for a write, which runs after every earlier call
     place: int = 0
     repeats: bool = False  # a later round of a script's loop over one SQL change, previewed with the first
+    # File changes are previewed side by side, but their cards come in the order of the calls.
+    announced: asyncio.Event = field(default_factory=asyncio.Event)
+    announced_before: asyncio.Event | None = None
+
+    async def wait_to_announce(self) -> None:
+        if self.announced_before:
+            await self.announced_before.wait()
 
     def blocker(self) -> Call | None:
         return self.order.unfinished_before(self.place) if self.order else None
@@ -42,6 +50,7 @@ class Order:
         self._last_on: dict[tuple[str, str], Call] = {}
         self._inside: defaultdict[str, list[Call]] = defaultdict(list)
         self._latest: tuple[Footprint | None, Sequence[Call]] = (None, ())  # with its inputs
+        self._announced: asyncio.Event | None = None
 
     def add(self, call: Call, footprint: Footprint) -> Turn:
         targets, writes = footprint.targets, footprint.effect == "write"
@@ -80,7 +89,10 @@ class Order:
                 self._beyond_files.append(call)
         self._calls.append(call)
         self._latest = (footprint, inputs)
-        return Turn(inputs, clash, self if writes else None, len(self._calls) - 1, repeats)
+        turn = Turn(inputs, clash, self if writes else None, len(self._calls) - 1, repeats)
+        if writes and targets and only_files and not inputs:
+            turn, self._announced = replace(turn, announced_before=self._announced), turn.announced
+        return turn
 
     def unfinished_before(self, place: int) -> Call | None:
         calls = self._calls

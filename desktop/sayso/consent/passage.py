@@ -53,6 +53,12 @@ class Passage:
 
     async def go(self, turn: Turn) -> None:
         """Take the call to its result."""
+        try:
+            await self._go(turn)
+        finally:
+            turn.announced.set()
+
+    async def _go(self, turn: Turn) -> None:
         call = self.call
         if pending := [other for other in turn.inputs if other.finished is None]:
             why = f"also changes {os.path.basename(turn.clash)}" if turn.clash else "it depends on"
@@ -70,9 +76,11 @@ class Passage:
                 return await self._finish("cancelled", Result(why))
             plainly_approved = decided and decided.decision == "approve" and decided.arguments is None
             if plainly_approved and (blocker := turn.blocker()):
+                turn.announced.set()
                 await self._after(blocker)
                 continue
             cleared = await self._clear(turn, overtaken)
+            turn.announced.set()
             overtaken = False
             if cleared is None:
                 await self.waits.until(call, lambda: call.decided or call.finished)
@@ -112,6 +120,7 @@ class Passage:
                 return await self._clear(turn, overtaken)
             await self._finish("error", Result(_explain(error)))
             return None
+        await turn.wait_to_announce()
         if current.verdict.action == "deny":
             self.log.append(self._decision("deny", current.verdict))
             reason = current.verdict.reason
