@@ -39,6 +39,13 @@ def add_bubblewrap(target):
         shutil.copytree(unpacked / "info" / "licenses", target / "licenses" / package)
 
 
+def prefer_pythons_own(entry):
+    """Qt's hook brings the system's OpenSSL, which is too old for a Python that has its own."""
+    name, _, kind = entry
+    own = Path(sys.base_prefix, "lib", name)
+    return (name, str(own), kind) if kind == "BINARY" and own.is_file() else entry
+
+
 def draw_icon():
     """A PNG, which PyInstaller turns into the system's own format."""
     from PySide6.QtCore import QSize
@@ -71,6 +78,7 @@ analysis = Analysis(
 )
 if sys.platform == "linux":
     analysis.exclude_system_libraries([f"lib{name}.so*" for name in BUNDLED_LIBRARIES])
+    analysis.binaries = [*map(prefer_pythons_own, analysis.binaries)]
 binaries, datas = (
     [entry for entry in entries if not any(name in entry[0] for name in LEFT_OUT)]
     for entries in (analysis.binaries, analysis.datas)
