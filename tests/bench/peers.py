@@ -6,7 +6,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import platformdirs
 
@@ -55,9 +54,7 @@ def _environment(home, address):
 
 
 def _install(program, *arguments):
-    found = shutil.which(
-        program, path=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-    )
+    found = shutil.which(program)
     if found is None:
         raise NotInstalled(f"it needs {program}")
     if subprocess.run([found, *map(str, arguments)], stdout=subprocess.DEVNULL).returncode:

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from sayso.journal.state import Call
 from sayso.tools.contract import Effect, Target
@@ -28,8 +28,8 @@ class Turn:
     place: int = 0
     repeats: bool = False  # a later round of a script's loop over one SQL change, previewed with the first
     # File changes are previewed side by side, but their cards come in the order of the calls.
-    announced: asyncio.Event = field(default_factory=asyncio.Event)
     announced_before: asyncio.Event | None = None
+    announced: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def wait_to_announce(self) -> None:
         if self.announced_before:
@@ -89,9 +89,11 @@ class Order:
                 self._beyond_files.append(call)
         self._calls.append(call)
         self._latest = (footprint, inputs)
-        turn = Turn(inputs, clash, self if writes else None, len(self._calls) - 1, repeats)
-        if writes and targets and only_files and not inputs:
-            turn, self._announced = replace(turn, announced_before=self._announced), turn.announced
+        in_line = writes and targets and only_files and not inputs
+        before = self._announced if in_line else None
+        turn = Turn(inputs, clash, self if writes else None, len(self._calls) - 1, repeats, before)
+        if in_line:
+            self._announced = turn.announced
         return turn
 
     def unfinished_before(self, place: int) -> Call | None:

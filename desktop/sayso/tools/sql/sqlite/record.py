@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import batched
 from typing import Any
 
 import apsw
@@ -33,7 +34,7 @@ class TableRecord(Struct):
 
     @classmethod
     def of(cls, layout: Layout, rows: Sequence[Sequence[Any]]) -> TableRecord:
-        pieces = (rows[start : start + _PIECE] for start in range(0, len(rows), _PIECE))
+        pieces = batched(rows, _PIECE, strict=False)
         return cls(layout, [msgspec.msgpack.encode([row[:3] for row in piece]) for piece in pieces])
 
     def versions(self, backwards: bool) -> list[Version]:
