@@ -1,3 +1,5 @@
+from PySide6.QtWidgets import QLabel
+
 from sayso.settings.schema import Provider
 from sayso.settings.telemetry import Telemetry
 from sayso.trace.telemetry import header_key
@@ -82,6 +84,8 @@ def test_a_backup_brings_back_conversations_and_drafts(start, model, tmp_path):
         sayso.give_files(file)
         sayso.click("Restore")
         sayso.see(outcome)
+    (warning,) = (label for label in sayso.widgets(QLabel) if outcome in label.text())
+    assert warning.contentsRect().left() == 10  # its band's padding, though it had another look before
     sayso.click("Quit now")
     sayso.close()
 

@@ -80,9 +80,9 @@ class Guardrails(Section, frozen=True):
             try:
                 matches_nothing = re.fullmatch(pattern, "")
             except re.error as error:
-                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+                raise ValueError(f"“{pattern}” is not a regular expression: {error}") from None
             if matches_nothing:
-                raise ValueError(f"{pattern!r} matches empty text, and so everywhere")
+                raise ValueError(f"“{pattern}” matches empty text, and so everywhere")
 
     def joined(self, other: Guardrails) -> Guardrails:
         if not (other.mask or other.block or other.policies):

@@ -171,6 +171,7 @@ class _PatternDialog(FormDialog):
             self._effect.setCurrentIndex(self._effect.findData(old.effect))
         trial = _Trial("Try it", lambda: _gathered([self._entered()]))
         self._text.textChanged.connect(trial.refresh)
+        self._text.textChanged.connect(self.status.hide)
         self._effect.currentIndexChanged.connect(trial.refresh)
         hint = "A regular expression. Start it with (?i) to ignore case."
         self.add(titled("Pattern", self._text, hint), titled("What it does", self._effect), trial)
