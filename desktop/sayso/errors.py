@@ -10,3 +10,7 @@ class SaysoError(Exception):
 
 class StorageError(SaysoError):
     """Sayso's own database or settings cannot be used. It ends a run, and is no call's result."""
+
+
+class DamagedDatabase(StorageError):
+    """Going back to a backup is the fix."""

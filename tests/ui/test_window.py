@@ -48,7 +48,33 @@ def test_a_failure_to_start_is_shown_and_gives_the_message_back(start):
     failing.set()
     sayso.see("The disk is full.")
     assert sayso.find("Message").toPlainText() == "Early bird"
+    assert "Restore…" not in sayso.text()
     assert sayso.close() == 1
+
+
+def test_a_damaged_database_is_kept_and_a_backup_restored_in_the_window(start, model, home, tmp_path):
+    model.script(say("One."))
+    sayso, backup, damage = start(), tmp_path / "backup.zip", b"not a database" * 100
+    sayso.send("Before")
+    sayso.see("One.")
+    sayso.command("Back up and restore")
+    sayso.click("Back up…")
+    sayso.give_files(backup)
+    sayso.see("Backed up to")
+    sayso.close()
+    (home / "sayso.db").write_bytes(damage)
+
+    sayso = start(wait=False)
+    sayso.see("It seems to be damaged.")
+    sayso.click("Restore…")
+    sayso.give_files(backup)
+    sayso.click("Restore")
+    sayso.click("Quit now")
+    sayso.close()
+
+    again = start()
+    again.until(lambda: again.listed() == ["Today", "Before"])
+    assert [kept.read_bytes() for kept in home.glob("before-restore-*/sayso.db")] == [damage]
 
 
 def test_a_broken_settings_file_is_named_and_the_message_kept(sayso, model):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from sayso.errors import NO_ROOM, ROOM_ADVICE, StorageError
+from sayso.errors import NO_ROOM, ROOM_ADVICE, DamagedDatabase, StorageError
 
 RESTORE_ADVICE = "Sayso leaves it as it is. To go back to a backup, run: sayso restore FILE"
 _RIGHTS_ADVICE = "Check that you may write to it and to its folder."
@@ -29,11 +29,13 @@ def database_failure(path: Path, cause: BaseException | None) -> StorageError:
     code = getattr(cause, "sqlite_errorcode", 0)
     if code == sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY:
         return StorageError("This conversation has been deleted in another Sayso process.")
+    what = f"Sayso cannot use its database {path}: {cause}."
     if isinstance(cause, OSError):
-        advice = ROOM_ADVICE if cause.errno in NO_ROOM else _RIGHTS_ADVICE
-    else:  # damage also shows as a missing table or as text that cannot be decoded
-        advice = _ADVICE.get(code & 0xFF, f"It seems to be damaged. {RESTORE_ADVICE}")
-    return StorageError(f"Sayso cannot use its database {path}: {cause}. {advice}")
+        return StorageError(f"{what} {ROOM_ADVICE if cause.errno in NO_ROOM else _RIGHTS_ADVICE}")
+    if advice := _ADVICE.get(code & 0xFF):
+        return StorageError(f"{what} {advice}")
+    # Damage also shows as a missing table or as text that cannot be decoded.
+    return DamagedDatabase(f"{what} It seems to be damaged. {RESTORE_ADVICE}")
 
 
 @contextmanager

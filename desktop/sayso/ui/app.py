@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 
-from sayso.errors import SaysoError
+from sayso.errors import DamagedDatabase, SaysoError
 from sayso.journal.values import RunOptions
 from sayso.settings.file import SettingsFile
 from sayso.settings.folders import Folders, make_private
@@ -112,6 +112,11 @@ class Application:
             message = f"Sayso could not start. {error}"
             window.composer.submitted.connect(lambda: window.notice.say(message))
             window.notice.say(message)
+            if isinstance(error, DamagedDatabase):
+                from sayso.ui.bridge import Jobs
+                from sayso.ui.upkeep import Restoring
+
+                window.trays.addWidget(Restoring(self._folders, Jobs(window), window.close))
             await closed.wait()
             return 1
         try:

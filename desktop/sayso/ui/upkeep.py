@@ -21,31 +21,17 @@ from sayso.upkeep.doctor import Finding
 _STATES = {"broken": ("Broken", "bad"), "limited": ("Limited", "warn"), "ok": ("OK", "good")}  # worst first
 
 
-class Backups(QWidget):
-    def __init__(
-        self, folders: Folders, jobs: Jobs, flush: Callable[[], Awaitable[None]], close: Callable[[], object]
-    ) -> None:
+class Restoring(QWidget):
+    """It needs no engine, so it also serves when the database does not open."""
+
+    def __init__(self, folders: Folders, jobs: Jobs, close: Callable[[], object], *others: Button) -> None:
         super().__init__()
         self._folders = folders
         self._jobs = PageJobs(jobs, self)
-        self._flush = flush
         self._quit = Button("Quit now", close, "primary")
         self._quit.hide()
-        self._buttons = box(
-            across(Button("Back up…", self.back_up), Button("Restore…", self.restore), STRETCH)
-        )
+        self._buttons = box(across(*others, Button("Restore…", self.restore), STRETCH))
         self.setLayout(down(self._buttons, self._jobs.status, across(self._quit, STRETCH)))
-
-    def back_up(self) -> None:
-        async def save(path: str) -> None:
-            await self._flush()
-            await self._work("Backing up…", back_up, path)
-            self._jobs.status.say(
-                f"Backed up to {path}. Keep it private: undo copies can hold secrets.", "success"
-            )
-
-        name = time.strftime("sayso-backup-%Y-%m-%d.zip")
-        choose_where_to_save(self, "Back up Sayso", name, lambda path: self._jobs.start(save(path)))
 
     def restore(self) -> None:
         async def stage(path: str) -> None:
@@ -73,6 +59,25 @@ class Backups(QWidget):
             await asyncio.to_thread(work, self._folders, Path(path))
         finally:
             self._buttons.setEnabled(True)
+
+
+class Backups(Restoring):
+    def __init__(
+        self, folders: Folders, jobs: Jobs, flush: Callable[[], Awaitable[None]], close: Callable[[], object]
+    ) -> None:
+        super().__init__(folders, jobs, close, Button("Back up…", self.back_up))
+        self._flush = flush
+
+    def back_up(self) -> None:
+        async def save(path: str) -> None:
+            await self._flush()
+            await self._work("Backing up…", back_up, path)
+            self._jobs.status.say(
+                f"Backed up to {path}. Keep it private: undo copies can hold secrets.", "success"
+            )
+
+        name = time.strftime("sayso-backup-%Y-%m-%d.zip")
+        choose_where_to_save(self, "Back up Sayso", name, lambda path: self._jobs.start(save(path)))
 
 
 class Checkup(QWidget):
